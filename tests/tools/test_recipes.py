@@ -1,7 +1,9 @@
 """The mlp and convnet recipes, and the options that came with them."""
 
+import itertools
 import json
 import math
+import random
 
 from fake_data import write_files
 from harness import USAGE, ToolTest
@@ -79,6 +81,21 @@ class RecipeTest(ToolTest):
         for i, share in enumerate(shares):
             reached = i // 9 in (1, 2, 3) and i % 9 in (1, 2, 3, 5, 6, 7)
             self.assertAlmostEqual(share, reached / 18, delta=0.02 if reached else 1e-5)
+
+    def test_a_wide_image_is_moved_whole_and_reflected_at_its_edges(self):
+        height, width = 3, 21
+        image = random.Random(1).randbytes(height * width)
+
+        def moved(flip, down, right):
+            rows = [height - 1 - abs(height - 1 - abs(y + down)) for y in range(height)]
+            columns = [width - 1 - abs(width - 1 - abs(x + right)) for x in range(width)]
+            return [image[y * width + x] for y in rows for x in columns[::flip]]
+
+        motions = itertools.starmap(moved, itertools.product((1, -1), range(-2, 3), range(-2, 3)))
+        sums = [[a + b for a, b in zip(*pair)] for pair in itertools.product(motions, repeat=2)]
+        for seed in range(6):
+            shares = self.seen((height, width), image * 2, f"--epochs 1 --seed {seed}")
+            self.assertIn([round(2 * 255 * share) for share in shares], sums)
 
     def test_without_validation_every_image_trains(self):
         result = self.wengert("train", "--data", ".", "--validation", "0", "--epochs", "1")

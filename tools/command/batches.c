@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/command/errors.h"
+
+enum { WORD = sizeof(uint64_t), CACHE_LINE = 64 };
 
 /* The layers draw from stream 1 on. */
 static const uint64_t order_stream = 0, motion_stream = UINT64_MAX;
@@ -45,14 +48,45 @@ static int64_t reflected(int64_t i, int64_t size) {
     return size > 1 ? i : 0;
 }
 
-static void copy_row(wgt_type type, void *restrict to, const void *restrict from,
-                     const int64_t *restrict columns, int64_t width) {
-    if (type == WGT_BYTE)
-        for (int64_t x = 0; x < width; x++)
-            ((uint8_t *)to)[x] = ((const uint8_t *)from)[columns[x]];
-    else
-        for (int64_t x = 0; x < width; x++)
-            ((float *)to)[x] = ((const float *)from)[columns[x]];
+/* Copies `size` bytes from each of the rows that `b->rows` picks, or a word of them backwards.
+ * Inlined with a constant size, this is one load and one store for a row. */
+static inline void copy_strip(const batches *b, uint8_t *restrict to, const uint8_t *restrict from,
+                              size_t size, bool backwards) {
+    const int64_t count = b->sample.size[CHANNELS] * b->sample.size[HEIGHT];
+    const int64_t row = b->sample.size[WIDTH] * (int64_t)width_of(b->train.type);
+    const int64_t *restrict rows = b->rows;
+    for (int64_t y = 0; y < count; y++) {
+        uint64_t word = 0;
+        memcpy(&word, from + rows[y], size);
+        word = backwards ? __builtin_bswap64(word) : word;
+        memcpy(to + y * row, &word, size);
+    }
+}
+
+/* Whether a word of pixels from column x on has no turn in it, as columns move in steps of one. */
+static bool is_straight(const batches *b, int64_t x) {
+    return x + WORD <= b->sample.size[WIDTH] &&
+           llabs(b->columns[x + WORD - 1] - b->columns[x]) == WORD - 1;
+}
+
+/* Fills column x and perhaps some more. Returns the first that is left. */
+static int64_t copy_columns(const batches *b, uint8_t *to, const uint8_t *from, int64_t x) {
+    const int64_t *columns = b->columns;
+    if (b->train.type != WGT_BYTE) {
+        copy_strip(b, to + (size_t)x * sizeof(float), from + (size_t)columns[x] * sizeof(float),
+                   sizeof(float), false);
+        return x + 1;
+    }
+    for (int64_t start = x; start >= 0 && start > x - WORD; start--) /* it may overlap the last */
+        if (is_straight(b, start)) {
+            if (columns[start] < columns[start + 1])
+                copy_strip(b, to + start, from + columns[start], WORD, false);
+            else
+                copy_strip(b, to + start, from + columns[start + WORD - 1], WORD, true);
+            return start + WORD;
+        }
+    copy_strip(b, to + x, from + columns[x], 1, false);
+    return x + 1;
 }
 
 static void alter(batches *b, uint8_t *to, const uint8_t *from, uint64_t bits) {
@@ -63,10 +97,18 @@ static void alter(batches *b, uint8_t *to, const uint8_t *from, uint64_t bits) {
     const bool flipped = b->recipe->flip && bits & 1;
     for (int64_t x = 0; x < width; x++)
         b->columns[x] = reflected((flipped ? width - 1 - x : x) + right, width);
-    for (int64_t c = 0; c < b->sample.size[CHANNELS]; c++, from += height * row)
-        for (int64_t y = 0; y < height; y++, to += row)
-            copy_row(b->train.type, to, from + reflected(y + down, height) * row, b->columns,
-                     width);
+    for (int64_t y = 0; y < height; y++)
+        b->rows[y] = reflected(y + down, height) * row;
+    for (int64_t y = height; y < b->sample.size[CHANNELS] * height; y++)
+        b->rows[y] = b->rows[y - height] + height * row;
+    for (int64_t x = 0; x < width;)
+        x = copy_columns(b, to, from, x);
+}
+
+/* The images lie far apart, and waiting for one takes longer than altering it. */
+static void prefetch(const uint8_t *image, size_t size) {
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(image + at);
 }
 
 batch batch_at(batches *b, int64_t step) {
@@ -74,6 +116,8 @@ batch batch_at(batches *b, int64_t step) {
     size_t size = (size_t)b->train.features * width_of(b->train.type);
     for (size_t i = 0; b->altered && i < (size_t)picked.count; i++) {
         uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + i;
+        if (i + 1 < (size_t)picked.count)
+            prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
         alter(b, b->altered + i * size, b->train.pixels + (size_t)picked.indices[i] * size,
               wgt_random_bits((uint64_t)b->recipe->seed, motion_stream, draw));
     }
@@ -90,8 +134,11 @@ static bool start_altering(batches *b) {
     if (!r->flip && !r->shift)
         return true;
     b->altered = allocate((size_t)((b->size + 1) * b->train.features), width_of(b->train.type));
-    b->columns = b->altered ? allocate((size_t)b->sample.size[WIDTH], sizeof *b->columns) : NULL;
-    return b->columns != NULL;
+    const int64_t *size = b->sample.size;
+    b->columns = b->altered ? allocate((size_t)size[WIDTH], sizeof *b->columns) : NULL;
+    b->rows =
+        b->columns ? allocate((size_t)(size[CHANNELS] * size[HEIGHT]), sizeof *b->rows) : NULL;
+    return b->rows != NULL;
 }
 
 bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample) {
@@ -115,4 +162,5 @@ void batches_free(batches *b) {
     free(b->order);
     free(b->altered);
     free(b->columns);
+    free(b->rows);
 }

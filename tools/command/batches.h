@@ -15,6 +15,7 @@ typedef struct batches {
     int64_t next;     /* the step after the one that `order` is for */
     uint8_t *altered; /* the batch's images, or NULL if the recipe leaves them as they are */
     int64_t *columns; /* where each pixel of a row comes from */
+    int64_t *rows;    /* and each row of an image, in bytes */
 } batches;
 
 typedef struct batch {
