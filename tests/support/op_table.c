@@ -275,6 +275,8 @@ static wgt_var a_sin_b(wgt_tape *tape, const wgt_var *x, void *user) {
 static const char *a_sin_b_forward(void *user, const wgt_array *x, size_t count,
                                    const wgt_array *y) {
     (void)user, (void)count;
+    if (y->type > WGT_FLOAT32 || x[1].type != y->type || count_of(x[1].shape) != count_of(y->shape))
+        return "takes floats of one type and size";
     for (size_t i = 0; i < count_of(y->shape); i++)
         if (y->type == WGT_FLOAT32)
             ((float *)y->data)[i] = ((float *)x[0].data)[i] * sinf(((float *)x[1].data)[i]);

@@ -120,7 +120,10 @@ void check_fails(wgt_tape *tape, wgt_status status, const char *words, const cha
 static void *counted_allocate(void *user, size_t size) {
     counting_allocator *counter = user;
     counter->calls++;
-    if (counter->fail_from && counter->calls >= counter->fail_from)
+    bool is_due = counter->fail_from && counter->calls >= counter->fail_from;
+    if (is_due && (!counter->fails_once || counter->calls == counter->fail_from))
+        return NULL;
+    if (counter->most_bytes && size > counter->most_bytes - counter->live_bytes)
         return NULL;
     void *memory = malloc(size);
     counter->live_bytes += memory ? size : 0;

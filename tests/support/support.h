@@ -56,10 +56,12 @@ void check_same_bits(wgt_var got, wgt_var want, const char *file, int line);
 #define assert_fails(tape, status, words) check_fails(tape, status, words, __FILE__, __LINE__)
 void check_fails(wgt_tape *tape, wgt_status status, const char *words, const char *file, int line);
 
-/* An allocator that counts, and refuses every call from number `fail_from` on, if that is set. */
+/* An allocator that counts, and refuses every call from number `fail_from` on, or with
+ * `fails_once` just that call, and whatever would take it past `most_bytes`. 0 is never. */
 typedef struct counting_allocator {
     wgt_allocator allocator;
-    size_t calls, live_bytes, peak_bytes, fail_from;
+    size_t calls, live_bytes, peak_bytes, fail_from, most_bytes;
+    bool fails_once;
 } counting_allocator;
 
 /* Zeroes the counter and returns options that use it. */

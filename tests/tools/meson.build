@@ -1,6 +1,6 @@
 python = find_program('python3')
 
-command_without_zlib = executable('wengert_without_zlib', command_sources,
+command_without_zlib = executable('wengert_without_zlib', command_main, command_sources,
   dependencies: models_dep)
 
 command_env = {

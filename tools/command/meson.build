@@ -18,7 +18,6 @@ command_sources = files(
   'graph.c',
   'idx.c',
   'journal.c',
-  'main.c',
   'model.c',
   'model_file.c',
   'pictures.c',
@@ -44,7 +43,17 @@ command_sources = files(
   'workload_net.c',
 )
 
-wengert_command = executable('wengert', command_sources,
-  c_args: strict_args + (zlib.found() ? ['-DHAVE_ZLIB'] : []) + (stb.found() ? ['-DHAVE_STB'] : []),
-  dependencies: [models_dep, zlib, stb],
+command_args = strict_args + (zlib.found() ? ['-DHAVE_ZLIB'] : []) + (stb.found() ? ['-DHAVE_STB'] : [])
+
+# All but main, which the fuzzers replace.
+command_dep = declare_dependency(
+  link_with: static_library('command', command_sources,
+    c_args: command_args,
+    dependencies: [models_dep, zlib, stb]),
+  dependencies: [models_dep, zlib, stb])
+
+command_main = files('main.c')
+wengert_command = executable('wengert', command_main,
+  c_args: command_args,
+  dependencies: command_dep,
   install: true)

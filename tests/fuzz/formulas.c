@@ -1,0 +1,30 @@
+/* Formulas: one that parses has a value, and both kinds of sweep get through it. */
+#include "tests/fuzz/fuzz.h"
+#include "tools/command/formula.h"
+
+static bool run(const uint8_t *data, size_t size) {
+    char *text = strndup((const char *)data, size);
+    wgt_tape *tape = wgt_tape_new(&(wgt_options){.size = sizeof(wgt_options), .threads = 1});
+    wgt_var xs[] = {wgt_named(wgt_scalar(tape, 0.5), "x"), wgt_named(wgt_scalar(tape, -2), "y")}, f;
+    bool ok = explained(record_formula(tape, text, xs, COUNT(xs), &f));
+    if (ok) {
+        REQUIRE(wgt_backward(f) == WGT_OK);
+        REQUIRE(wgt_size(wgt_hessian(f, xs, COUNT(xs))) == 4);
+    }
+    wgt_tape_free(tape);
+    free(text);
+    return ok;
+}
+
+static void make_seeds(seed_taker *take) {
+    static const char *const formulas[] = {
+        "x * sin(y) + 1.5e-3",
+        "-x^2 / (y ** -pi - e)",
+        "where(x <= y, clamp(x, 0, 1), atan2(y, x)) != 2",
+        "max(softplus(x), leaky_relu(y, .1)) * (x > 0)",
+    };
+    for (size_t i = 0; i < COUNT(formulas); i++)
+        take(formulas[i], strlen(formulas[i]));
+}
+
+const fuzz_target formula_target = {"formula", run, make_seeds};

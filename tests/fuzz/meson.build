@@ -1,0 +1,19 @@
+fuzz_targets = static_library('fuzz_targets',
+  'calls.c', 'data_sets.c', 'formulas.c', 'fuzz.c', 'saved_models.c', 'script.c',
+  'tensor_files.c',
+  c_args: zlib.found() ? ['-DHAVE_ZLIB'] : [],
+  dependencies: [op_cases, command_dep])
+
+test('fuzz',
+  executable('test_fuzz', 'test_fuzz.c',
+    link_with: fuzz_targets,
+    dependencies: [op_cases, command_dep]),
+  suite: 'fuzz',
+  timeout: 120)
+
+# Only Clang links this. The script `run` builds it.
+executable('fuzzer', 'libfuzzer.c',
+  link_with: fuzz_targets,
+  link_args: '-fsanitize=fuzzer',
+  dependencies: [op_cases, command_dep],
+  build_by_default: false)
