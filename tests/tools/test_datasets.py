@@ -111,6 +111,12 @@ class DatasetTest(ToolTest):
             file.write_bytes(contents)
             self.assert_data_refused(file.name, "truncated or damaged")
 
+    @needs_zlib
+    def test_a_small_gzip_cannot_fill_the_memory(self):
+        file = gzip_all(write_idx(self.folder)) / f"{IDX_FILES[0]}.gz"
+        file.write_bytes(gzip.compress(bytes(1 << 20)) * 4096)
+        self.assert_data_refused(file.name, "100 times its own size", "gunzip")
+
     def test_cifar_labels_out_of_range(self):
         write_files(write_cifar100(self.folder), {"train.bin": b"\x00\x64" + bytes(3072)})
         self.assert_data_refused("train.bin: label 100 of image 0 is out of range (0 to 99)")

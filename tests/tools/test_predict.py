@@ -18,9 +18,8 @@ needs_stb = unittest.skipUnless(os.environ["WENGERT_HAS_STB"], "built without st
 class PredictTest(ToolTest):
     def setUp(self):
         super().setUp()
-        write_files(
-            write_stripes(self.folder / "data"), {"classes.txt": "\r\n".join(NAMES).encode()}
-        )
+        from_notepad = "\r\n".join(NAMES).encode("utf-8-sig")
+        write_files(write_stripes(self.folder / "data"), {"classes.txt": from_notepad})
         self.wengert("train", "--data", "data", "--lr", "1e-3", "--hidden", "8", "--save", "model")
         self.pixels, self.labels = stripes(30, (3, 6, 8), "test")
 
@@ -75,6 +74,19 @@ class PredictTest(ToolTest):
             self.assert_near(each["scores"], want, 1e-4)
         write_files(self.folder, {"cut.png": self.picture(1, 0)[:60]})
         self.assert_refused(["predict", "model", "cut.png"], "cut.png is damaged")
+
+    @needs_stb
+    def test_a_small_picture_cannot_fill_the_memory(self):
+        small = bytearray((SAMPLES / "picture.jpg").read_bytes())
+        sizes_at = small.index(b"\xff\xc0") + 5
+        small[sizes_at : sizes_at + 4] = 2 * (20000).to_bytes(2, "big")
+        write_files(self.folder, {"vast.jpg": small})
+        self.assert_refused(["predict", "model", "vast.jpg"], "100 times its own size")
+
+    def test_a_file_cannot_steer_the_terminal(self):
+        model = (self.folder / "model").read_bytes().replace(b"two-layer", b"\\u001b[2J")
+        write_files(self.folder, {"model": model})
+        self.assert_refused(["eval", "model"], "not '?[2J'")
 
     @needs_stb
     def test_a_jpeg_is_read_as_another_decoder_reads_it(self):

@@ -22,6 +22,7 @@ static bool add_name(class_names *classes, const char *text, size_t length) {
 bool add_class_names(class_names *classes, const char *lines, const char *origin) {
     if (!is_utf8(lines))
         return fail("%s: the class names are not UTF-8 text", origin);
+    lines += strncmp(lines, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Notepad's byte order mark */
     while (*(lines += strspn(lines, "\r\n"))) {
         size_t length = strcspn(lines, "\r\n");
         if (classes->count == MAX_CLASSES)

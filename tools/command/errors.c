@@ -4,15 +4,20 @@
 #include <stdlib.h>
 
 #include "tools/command/progress.h"
+#include "tools/command/text.h"
+
+enum { LONGEST_MESSAGE = 16384 }; /* room for a few of the longest paths */
 
 bool fail(const char *format, ...) {
     progress_hide();
+    char message[LONGEST_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
-    fputs("wengert: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    fputs("wengert: ", stderr);
+    put_padded(stderr, message, 0); /* it may quote a file, which must not steer the terminal */
+    fputc('\n', stderr);
     return false;
 }
 

@@ -12,7 +12,7 @@
 
 #include "tools/command/errors.h"
 
-enum { READ_SIZE = 1 << 20 };
+enum { READ_SIZE = 1 << 20, UNPACKED_ANYWAY = 64 << 20, UNPACKED_PER_BYTE = 100 };
 
 static path joined(const char *first, const char *separator, const char *last) {
     path result;
@@ -65,6 +65,15 @@ bool append(bytes *buffer, const void *data, size_t size) {
     return true;
 }
 
+bool may_unpack_to(const char *file, double size, const char *remedy) {
+    struct stat status;
+    if (size <= UNPACKED_ANYWAY ||
+        (stat(file, &status) == 0 && size <= UNPACKED_PER_BYTE * (double)status.st_size))
+        return true;
+    return fail("%s unpacks to more than %d MiB and %d times its own size; %s", file,
+                UNPACKED_ANYWAY >> 20, UNPACKED_PER_BYTE, remedy);
+}
+
 #ifdef HAVE_ZLIB
 
 /* zlib passes a plain file through. */
@@ -72,8 +81,10 @@ bool append_file(bytes *buffer, const char *file) {
     gzFile stream = gzopen(file, "rb");
     if (!stream)
         return fail("cannot read %s: %s", file, strerror(errno));
+    const size_t start = buffer->size;
     int count = 1, error;
-    while (count > 0 && reserve(buffer, READ_SIZE)) {
+    while (count > 0 && reserve(buffer, READ_SIZE) &&
+           may_unpack_to(file, (double)(buffer->size - start), "if it should, gunzip it")) {
         count = gzread(stream, buffer->data + buffer->size, READ_SIZE);
         buffer->size += count > 0 ? (size_t)count : 0;
     }

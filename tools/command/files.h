@@ -31,6 +31,9 @@ bool reserve(bytes *buffer, size_t extra);
 
 bool append(bytes *buffer, const void *data, size_t size);
 
+/* Fails if a compressed file is too small for `size` bytes: it would be a way to use up memory. */
+bool may_unpack_to(const char *file, double size, const char *remedy);
+
 /* Appends a file's contents, unzipped if they are gzipped. */
 bool append_file(bytes *buffer, const char *file);
 

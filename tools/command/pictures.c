@@ -21,6 +21,8 @@ bool is_picture(const char *file) {
 
 #ifdef HAVE_STB
 
+enum { MOST_CHANNELS = 4 };
+
 typedef struct picture {
     uint8_t *pixels; /* [height, width, channels] */
     int height, width, channels;
@@ -54,7 +56,7 @@ static void resample(const picture *p, wgt_shape sample, double white, float *ou
 }
 
 bool read_picture(images *part, const char *file, wgt_shape sample, double white) {
-    if (sample.rank != IMAGE_RANK || sample.size[CHANNELS] > 4)
+    if (sample.rank != IMAGE_RANK || sample.size[CHANNELS] > MOST_CHANNELS)
         return fail("%s is a picture, but the model takes samples of the shape %s; give it a .npy "
                     "array",
                     file, text_of_shape(sample).text);
@@ -64,6 +66,9 @@ bool read_picture(images *part, const char *file, wgt_shape sample, double white
             "or to 255; give it a .npy array, scaled as they were",
             file);
     picture p = {.channels = (int)sample.size[CHANNELS]};
+    if (stbi_info(file, &p.width, &p.height, NULL) &&
+        !may_unpack_to(file, (double)MOST_CHANNELS * p.width * p.height, "scale it down"))
+        return false;
     p.pixels = stbi_load(file, &p.width, &p.height, NULL, p.channels);
     if (!p.pixels)
         return fail("%s is damaged, or of a kind that cannot be decoded: %s", file,
