@@ -61,11 +61,16 @@ void wgi_map(wgi_machine *machine, unsigned row, const wgi_tensor *out, const wg
                   is_float && wgi_grid_is_flat(&grid) ? map_tile : map_staged_tile, &job);
 }
 
+/* A broadcast takes no memory and may be of any size, so each repeated element is seen once. */
 size_t wgi_first_beyond(const wgi_tensor *x, double bound) {
-    size_t count = wgi_count(&x->shape);
-    bool dense = wgi_is_dense(x);
+    wgi_tensor once = *x, numbering = wgi_dense(x->type, &x->shape, NULL);
+    for (int axis = 0; axis < x->shape.rank; axis++)
+        if (!x->stride[axis] && x->shape.size[axis])
+            once.shape.size[axis] = numbering.shape.size[axis] = 1;
+    size_t count = wgi_count(&once.shape);
+    bool dense = wgi_is_dense(&once);
     for (size_t i = 0; i < count; i++)
-        if (!(fabs(dense ? wgi_load(x->data, x->type, i) : wgi_element(x, i)) < bound))
-            return i;
+        if (!(fabs(dense ? wgi_load(x->data, x->type, i) : wgi_element(&once, i)) < bound))
+            return (size_t)wgi_locate(&numbering, 0, x->shape.rank, i);
     return SIZE_MAX;
 }

@@ -26,6 +26,13 @@ static void scalars_and_leaves_are_checked_too(void **state) {
     assert_fails(*state, WGT_ERROR_VALUE, "inf at element 1 of the value of node 0 (data)");
 }
 
+static void a_repeated_element_is_checked_once(void **state) {
+    wgt_broadcast(VECTOR(1, 2), WGT_SHAPE(INT64_C(1) << 50, 2));
+    assert_ok(*state);
+    wgt_full(*state, WGT_FLOAT32, WGT_SHAPE(3, INT64_C(1) << 50), INFINITY);
+    assert_fails(*state, WGT_ERROR_VALUE, "inf at element 0");
+}
+
 static void a_gradient_is_blamed_on_the_op_that_passed_it(void **state) {
     for (int way = 0; way < 4; way++) {
         wgt_tape_reset(*state);
@@ -105,6 +112,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CHECKING_TEST(a_value_is_named_by_node_op_and_element),
         CHECKING_TEST(scalars_and_leaves_are_checked_too),
+        CHECKING_TEST(a_repeated_element_is_checked_once),
         CHECKING_TEST(a_gradient_is_blamed_on_the_op_that_passed_it),
         CHECKING_TEST(a_sum_of_finite_gradients_may_overflow),
         CHECKING_TEST(it_sees_into_a_checkpoint),
