@@ -4,6 +4,23 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* AddressSanitizer is told what is in use within an arena, and gets a gap after each piece. */
+#ifdef __has_feature
+#define CLANG_HAS __has_feature
+#else
+#define CLANG_HAS(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || CLANG_HAS(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define FORBID __asan_poison_memory_region
+#define ALLOW __asan_unpoison_memory_region
+enum { GAP = 32 };
+#else
+#define FORBID(memory, size) (void)0
+#define ALLOW(memory, size) (void)0
+enum { GAP = 0 };
+#endif
+
 enum { HUGE_PAGE = 2 << 20, FIRST_BLOCK = 16 << 10 };
 
 /* Large arrays go on huge pages, which spares matrix products most of their TLB misses. */
@@ -51,6 +68,7 @@ void wgi_release(const wgt_allocator *allocator, void *memory) {
     if (!memory)
         return;
     origin found = ((origin *)memory)[-1];
+    ALLOW(found.memory, found.size);
     allocator->release(allocator->user, found.memory, found.size);
 }
 
@@ -86,6 +104,7 @@ static bool advance(wgi_arena *arena, size_t size) {
         if (!fresh)
             return false;
         fresh->size = size;
+        FORBID(fresh->bytes, size);
         fresh->next = next ? next->next : NULL;
         wgi_release(arena->allocator, next);
         next = fresh;
@@ -103,20 +122,26 @@ void *wgi_arena_take(wgi_arena *arena, size_t size) {
         return NULL;
     size_t spare = size >= WGI_ALIGNMENT ? WGI_ALIGNMENT - 1 : 7;
     size_t position = (arena->position + spare) & ~spare;
-    if (!arena->block || position + size > arena->block->start + arena->block->size) {
-        if (!advance(arena, size))
+    if (!arena->block || position + size + GAP > arena->block->start + arena->block->size) {
+        if (!advance(arena, size + GAP))
             return NULL;
         position = arena->position;
     }
-    arena->position = position + size;
-    return arena->block->bytes + (position - arena->block->start);
+    arena->position = position + size + GAP;
+    char *memory = arena->block->bytes + (position - arena->block->start);
+    ALLOW(memory, size);
+    return memory;
 }
 
 void wgi_arena_back_to(wgi_arena *arena, size_t position) {
     if (position >= arena->position)
         return;
-    while (arena->block->start > position)
+    while (arena->block->start > position) {
+        FORBID(arena->block->bytes, arena->block->size);
         arena->block = arena->block->previous;
+    }
+    FORBID(arena->block->bytes + (position - arena->block->start),
+           wgi_min(arena->position, arena->block->start + arena->block->size) - position);
     arena->position = position;
 }
 

@@ -1,7 +1,7 @@
 /* Each target on its seeds and on seeded changes to them, so that none of them rots. */
 #include "tests/fuzz/fuzz.h"
 
-enum { CHANGES_PER_TARGET = 600 };
+enum { CHANGES_PER_TARGET = 3000 };
 
 static const fuzz_target *target;
 static size_t seeds, refusals;
