@@ -90,7 +90,7 @@ static update begin(wgt_tape *tape, const wgt_optimizer *options, wgt_store *sto
     if (fault)
         wgt_fail(tape, WGT_ERROR_ARGUMENT, "optimizer: %s", fault);
     if (!store)
-        wgt_fail(tape, WGT_ERROR_MEMORY, "optimizer: the store is NULL");
+        wgt_fail(tape, WGT_ERROR_MEMORY, "optimizer: %s", wgt_store_error(store));
     for (size_t i = 0; i < count; i++)
         check_parameter(tape, parameters[i], i);
     return (update){.options = with_defaults(options && !fault ? *options : plain),

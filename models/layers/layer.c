@@ -92,7 +92,7 @@ bool wgi_layer_open(wgi_layer *layer, wgt_var x, const wgt_nn_options *options, 
         return false;
     }
     if (!layer->nn->store)
-        wgi_layer_fail(layer, WGT_ERROR_MEMORY, "the store is NULL");
+        wgi_layer_fail(layer, WGT_ERROR_MEMORY, "%s", wgt_store_error(NULL));
     layer->options = with_defaults(options);
     layer->type = wgt_type_of(x);
     layer->shape = wgt_shape_of(x);

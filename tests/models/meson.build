@@ -21,3 +21,10 @@ foreach name : [
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: models_test_support),
     suite: 'models')
 endforeach
+
+test('shortage',
+  executable('test_shortage', 'test_shortage.c',
+    link_args: '-Wl,--wrap=wgi_arena_take,--wrap=pthread_create',
+    dependencies: op_cases),
+  suite: 'models',
+  timeout: 180)

@@ -1,4 +1,4 @@
-/* Every op of the table on failed, stale, foreign and ill-typed operands, and out of memory. */
+/* Every op of the table on failed, stale, foreign and ill-typed operands. */
 #include "tests/support/op_cases.h"
 
 /* The row's first case, with its operands. Returns how many of them the op reads. */
@@ -140,64 +140,6 @@ static void every_op_takes_or_refuses_each_type_by_name(void **state) {
     assert_true(refusals > op_row_count());
 }
 
-/* ---- Out of memory ---- */
-
-static bool takes_bytes(wgt_tape *tape, int64_t bytes) {
-    static const char zeros[1 << 20];
-    wgt_tensor(tape, WGT_BYTE, WGT_SHAPE(bytes), zeros, WGT_DATA);
-    return wgt_tape_status(tape) == WGT_OK;
-}
-
-/* The most bytes that a leaf can still have. */
-static int64_t room_left(wgt_tape *tape) {
-    wgt_position mark = wgt_mark(tape);
-    int64_t room = 0;
-    for (int64_t more = 1 << 19; more; more /= 2) {
-        room += takes_bytes(tape, room + more) ? more : 0;
-        wgt_rewind(tape, mark);
-    }
-    return room;
-}
-
-/* A tape takes memory in blocks. With no more to be had, a leaf fills all but a growing rest of
- * them, so that each step of the op and its gradient is in turn the one that fails. Returns how
- * many did. */
-static size_t run_with_ever_more_room(wgt_tape *tape, op_case *c, counting_allocator *counter) {
-    wgt_var x[MAX_OPERANDS];
-    derivative gradient = {op_case_record, c, c->operands, 1};
-    op_case_leaves(tape, c, x);
-    wgt_var want = derivative_record(tape, x, &gradient);
-    wgt_position mark = wgt_mark(tape);
-    derivative_record(tape, x, &gradient);
-    wgt_rewind(tape, mark);
-    counter->fail_from = 1;
-    size_t failures = 0;
-    for (int64_t filled = room_left(tape); filled > 0; filled -= 192, failures++) {
-        takes_bytes(tape, filled);
-        wgt_var got = derivative_record(tape, x, &gradient);
-        if (wgt_tape_status(tape) == WGT_OK) {
-            assert_alike(got, want, 0);
-            break;
-        }
-        assert_fails(tape, WGT_ERROR_MEMORY, "memory");
-        wgt_rewind(tape, mark);
-    }
-    return failures;
-}
-
-static void every_op_survives_running_out_of_memory(void **state) {
-    (void)state;
-    for (size_t i = STRIDED; i < op_case_count(); i += LAYOUT_COUNT) {
-        counting_allocator counter;
-        wgt_options options = counting_options(&counter);
-        wgt_tape *tape = wgt_tape_new(&options);
-        op_case c = op_case_at(i, i % 2 ? WGT_FLOAT32 : WGT_FLOAT64, 3);
-        assert_true(run_with_ever_more_room(tape, &c, &counter) > 0);
-        wgt_tape_free(tape);
-        assert_int_equal(counter.live_bytes, 0);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(every_op_does_nothing_on_a_failed_tape),
@@ -207,7 +149,6 @@ int main(void) {
         TAPE_TEST(every_op_refuses_an_operand_of_another_tape),
         TAPE_TEST(every_op_takes_a_swept_gradient),
         TAPE_TEST(every_op_takes_or_refuses_each_type_by_name),
-        TAPE_TEST(every_op_survives_running_out_of_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -117,13 +117,16 @@ void check_fails(wgt_tape *tape, wgt_status status, const char *words, const cha
     _fail(file, line);
 }
 
+bool refuses_next(counting_allocator *counter) {
+    counter->calls++;
+    return counter->fails_once ? counter->calls == counter->fail_from
+                               : counter->fail_from && counter->calls >= counter->fail_from;
+}
+
 static void *counted_allocate(void *user, size_t size) {
     counting_allocator *counter = user;
-    counter->calls++;
-    bool is_due = counter->fail_from && counter->calls >= counter->fail_from;
-    if (is_due && (!counter->fails_once || counter->calls == counter->fail_from))
-        return NULL;
-    if (counter->most_bytes && size > counter->most_bytes - counter->live_bytes)
+    if (refuses_next(counter) ||
+        (counter->most_bytes && size > counter->most_bytes - counter->live_bytes))
         return NULL;
     void *memory = malloc(size);
     counter->live_bytes += memory ? size : 0;

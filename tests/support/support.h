@@ -64,6 +64,9 @@ typedef struct counting_allocator {
     bool fails_once;
 } counting_allocator;
 
+/* Counts a call, and tells whether its number is one to refuse. */
+bool refuses_next(counting_allocator *counter);
+
 /* Zeroes the counter and returns options that use it. */
 wgt_options counting_options(counting_allocator *counter);
 

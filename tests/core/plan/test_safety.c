@@ -200,29 +200,6 @@ static void steps_are_printed_with_their_times(void **state) {
     wgt_plan_free(plan);
 }
 
-static void compiling_survives_each_failed_allocation(void **state) {
-    (void)state;
-    for (size_t nth = 1;; nth++) {
-        counting_allocator counter;
-        wgt_options options = counting_options(&counter);
-        wgt_tape *tape = wgt_tape_new(&options);
-        wgt_var x = random_tensor(tape, WGT_FLOAT64, WGT_SHAPE(30, 30), 0, -1, 1), y = x;
-        for (int i = 0; i < 150; i++)
-            y = wgt_mul(wgt_tanh(wgt_matmul(y, x)), wgt_cos(wgt_at(y, i)));
-        counter.fail_from = counter.calls + nth;
-        wgt_plan *plan = wgt_compile(tape, &x, 1, &y, 1, NULL);
-        assert_int_equal(wgt_tape_status(tape), plan ? WGT_OK : WGT_ERROR_MEMORY);
-        bool compiled = plan != NULL;
-        wgt_plan_free(plan);
-        wgt_tape_free(tape);
-        assert_int_equal(counter.live_bytes, 0);
-        if (compiled) {
-            assert_true(nth > 5);
-            return;
-        }
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_flipped_branch_fails_the_run),
@@ -232,7 +209,6 @@ int main(void) {
         TAPE_TEST(updates_that_read_each_other_see_the_old_values),
         cmocka_unit_test(a_plan_lives_in_a_given_buffer_and_outlives_its_tape),
         TAPE_TEST(steps_are_printed_with_their_times),
-        cmocka_unit_test(compiling_survives_each_failed_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
