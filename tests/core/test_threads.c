@@ -1,5 +1,4 @@
-/* Threads change no bit, whether a tape has its own or shares them. */
-#include <pthread.h>
+/* A tape's threads change no bit. */
 #include <stdatomic.h>
 
 #include "core/tape.h"
@@ -82,49 +81,6 @@ static void small_work_starts_no_thread(void **state) {
     wgt_tape_free(small);
 }
 
-enum { USERS = 4, ROUNDS = 40 };
-
-typedef struct user {
-    wgt_pool *pool;
-    wgt_store *store;
-    double total;
-} user;
-
-static void *use_shared_things(void *argument) {
-    user *self = argument;
-    wgt_tape *own = wgt_tape_new(&(wgt_options){.size = sizeof(wgt_options), .pool = self->pool});
-    for (uint64_t round = 0; round < ROUNDS; round++) {
-        wgt_tape_reset(own);
-        wgt_var w = wgt_param(own, self->store, "w");
-        wgt_var x = noise(own, WGT_FLOAT32, round, WGT_SHAPE(301, 150));
-        wgt_backward(wgt_norm(wgt_tanh(wgt_matmul(x, w)), ALL));
-        self->total += wgt_item(wgt_norm(wgt_grad(w), ALL));
-    }
-    wgt_tape_free(own);
-    return NULL;
-}
-
-static void tapes_on_many_threads_share_a_pool_and_a_store(void **state) {
-    user alone = {.store = wgt_store_new(NULL)}, users[USERS];
-    wgt_store_add(alone.store, "w", noise(*state, WGT_FLOAT32, 99, WGT_SHAPE(150, 150)),
-                  WGT_VARIABLE);
-    use_shared_things(&alone);
-    assert_true(alone.total > 0);
-
-    wgt_pool *pool = wgt_pool_new(&(wgt_options){.size = sizeof(wgt_options), .threads = 3});
-    pthread_t threads[USERS];
-    for (size_t i = 0; i < USERS; i++) {
-        users[i] = (user){pool, alone.store, 0};
-        assert_int_equal(pthread_create(&threads[i], NULL, use_shared_things, &users[i]), 0);
-    }
-    for (size_t i = 0; i < USERS; i++)
-        pthread_join(threads[i], NULL);
-    for (size_t i = 0; i < USERS; i++)
-        assert_close(users[i].total, alone.total, 0);
-    wgt_pool_free(pool);
-    wgt_store_free(alone.store);
-}
-
 enum { MOST_PARTS = 40, WORKERS = 5 };
 
 typedef struct tally {
@@ -162,7 +118,6 @@ int main(void) {
     };
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_work_starts_no_thread),
-        TAPE_TEST(tapes_on_many_threads_share_a_pool_and_a_store),
         cmocka_unit_test(each_part_runs_once_before_the_call_returns),
     };
     return RUN_EVERYWHERE(everywhere) + cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,8 @@ foreach name : [
   'gate',
   'layer_errors',
   'layers',
+  'locale',
+  'many_threads',
   'mlp',
   'npy',
   'optimizer',
