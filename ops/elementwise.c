@@ -16,14 +16,23 @@
 #define ZERO WGI_NONE
 #define UNARY(prefix, name, traits, value, to_a) BINARY(prefix, name, traits, value, to_a, ZERO)
 #define BINARY(prefix, name, traits, value, to_a, to_b)                                            \
-    static wgt_var name##_rule(wgi_site *site, size_t which, wgt_var g) {                          \
-        wgt_var a = wgi_input(site, 0), b = wgi_input(site, site->count - 1), y = site->y;         \
+    static wgt_var name##_rule(size_t which, wgt_var g, wgt_var a, wgt_var b, wgt_var y) {         \
         (void)g, (void)a, (void)b, (void)y;                                                        \
-        if (which == 0)                                                                            \
-            return wgi_sum_to(to_a, wgi_input_shape(site, 0));                                     \
-        return wgi_sum_to(to_b, wgi_input_shape(site, 1));                                         \
+        return which == 0 ? (to_a) : (to_b); /* NOLINT(bugprone-branch-clone) */                   \
     }
 #include "ops/elementwise.def"
+
+static wgt_var (*const rules[ROW_COUNT])(size_t which, wgt_var g, wgt_var a, wgt_var b,
+                                         wgt_var y) = {
+#define UNARY(prefix, name, ...) name##_rule,
+#define BINARY UNARY
+#include "ops/elementwise.def"
+};
+
+static wgt_var rule(wgi_site *site, size_t which, wgt_var g) {
+    wgt_var a = wgi_input(site, 0), b = wgi_input(site, site->count - 1);
+    return wgi_sum_to(rules[site->op->row](which, g, a, b, site->y), wgi_input_shape(site, which));
+}
 
 static bool is_exact(const wgi_tensor *x) { return wgi_first_beyond(x, 0x1p53) == SIZE_MAX; }
 
@@ -40,7 +49,7 @@ const wgi_op wgi_rows[ROW_COUNT] = {
 #define ROW(op, traits, operands)                                                                  \
     {#op,                                                                                          \
      kernel,                                                                                       \
-     op##_rule,                                                                                    \
+     rule,                                                                                         \
      WGI_ELEMENTWISE,                                                                              \
      .fixed = FIXED & (traits),                                                                    \
      .row = ROW_##op,                                                                              \

@@ -20,7 +20,7 @@ INLINE void apply_row(formula *f, size_t cols, real *out, const real *a, bool a_
     ROLLED for (; at + LANES <= cols; at += LANES) {
         v_store(out + at, f(operand(a, a_moves, at, a_number), operand(b, b_moves, at, b_number)));
     }
-    if (at < cols) {
+    if (LANES > 1 && at < cols) {
         const vec last = f(a_moves ? v_load_part(a + at, cols - at) : a_number,
                            b_moves ? v_load_part(b + at, cols - at) : b_number);
         v_store_part(out + at, last, cols - at);

@@ -8,8 +8,7 @@
 INLINE vec v_each(double (*function)(double), vec a) {
     real lanes[LANES];
     v_store(lanes, a);
-    for (size_t i = 0; i < LANES; i++)
-        lanes[i] = (real)function(lanes[i]);
+    ROLLED for (size_t i = 0; i < LANES; i++) { lanes[i] = (real)function(lanes[i]); }
     return v_load(lanes);
 }
 
@@ -17,8 +16,7 @@ INLINE vec v_each_pair(double (*function)(double, double), vec a, vec b) {
     real first[LANES], second[LANES];
     v_store(first, a);
     v_store(second, b);
-    for (size_t i = 0; i < LANES; i++)
-        first[i] = (real)function(first[i], second[i]);
+    ROLLED for (size_t i = 0; i < LANES; i++) { first[i] = (real)function(first[i], second[i]); }
     return v_load(first);
 }
 

@@ -6,7 +6,7 @@ typedef real_bits bits;
 
 INLINE vec v_fma(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec v_sqrt(vec a) { return BY_TYPE(sqrtf, sqrt)(a); }
-INLINE vec v_load_part(const real *from, size_t count) { return count ? *from : 0; }
-INLINE void v_store_part(real *to, vec a, size_t count) { memcpy(to, &a, count * sizeof a); }
+INLINE vec v_load_part(const real *from, size_t count) { return (void)count, *from; }
+INLINE void v_store_part(real *to, vec a, size_t count) { (void)count, *to = a; }
 INLINE vec v_zip_low(vec a, vec b) { return (void)b, a; }
 INLINE vec v_zip_high(vec a, vec b) { return (void)a, b; }
