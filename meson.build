@@ -2,14 +2,16 @@ project('wengert', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
+  default_options: ['c_std=c11', 'optimization=2', 'debug=false', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
-threads = dependency('threads')
+threads = get_option('threads') ? dependency('threads') : []
 
 # FMA is written out where it is wanted, so that results do not depend on the optimizer.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE', language: 'c')
+# At -O2, GCC otherwise vectorizes only loops of a known length. -O3 adds size and no speed.
+add_project_arguments('-ftree-vectorize', language: 'c')
 
 # The source, but not the tests, is held to these.
 strict_args = ['-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wvla']
@@ -30,7 +32,18 @@ subdir('ops')
 library_sources += files('models/optimizer.c', 'models/schedule.c')
 subdir('models/files')
 subdir('models/layers')
-install_headers('models/wengert_models.h')
+
+public_headers = files('core/wengert.h', 'models/wengert_models.h')
+library_options = []
+header_copies = []
+if meson.is_subproject()
+  # The parent's debug build would make the kernels many times slower.
+  library_options = get_option('optimization') == '0' ? ['optimization=2'] : []
+  # With core/ on its path, the parent would find our error.h and memory.h before the system's.
+  foreach header : public_headers
+    header_copies += import('fs').copyfile(header)
+  endforeach
+endif
 
 # The kernel sources are compiled once for each instruction set and float type.
 kernel_sets = {'plain': []}
@@ -43,34 +56,44 @@ elif host_machine.cpu_family() == 'aarch64'
   kernel_sets += {'neon': []}
 endif
 kernel_objects = []
-# The kernels are unrolled and specialized by hand; more of that only makes the library larger.
-kernel_args = cc.get_supported_arguments('-fno-unswitch-loops', '-fno-tree-loop-vectorize', '-fno-split-loops', '-fno-peel-loops')
+# The kernels are vectorized and unrolled by hand; more of that only makes the library larger.
+kernel_args = ['-fno-tree-vectorize']
 foreach set, flags : kernel_sets
   foreach bits : ['32', '64']
-    kernel_objects += static_library('kernels_@0@_f@1@'.format(set, bits), kernel_sources,
+    kernel_objects += static_library('kernels_@0@_f@1@'.format(set, bits),
+      kernel_sources, header_copies,
       c_args: library_args + flags + kernel_args + ['-DWGI_SET=' + set, '-DWGI_BITS=' + bits],
       include_directories: [root_include, public_include],
+      override_options: library_options,
       gnu_symbol_visibility: 'hidden',
       pic: true).extract_all_objects(recursive: false)
   endforeach
 endforeach
 
-libwengert = both_libraries('wengert', library_sources,
+libwengert = both_libraries('wengert', library_sources, header_copies,
   objects: kernel_objects,
   c_args: library_args + cc.get_supported_arguments('-fno-semantic-interposition'),
   link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   include_directories: [root_include, public_include],
   dependencies: [libm, threads],
+  override_options: library_options,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
-  install: true)
+  install: not meson.is_subproject())
 
 wengert_dep = declare_dependency(
   link_with: libwengert.get_static_lib(),
-  include_directories: public_include,
+  sources: header_copies,
+  include_directories: meson.is_subproject() ? root_include : public_include,
   dependencies: [libm, threads])
 meson.override_dependency('wengert', wengert_dep)
 
+# A parent project links the library statically, and needs nothing else built or installed.
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_headers(public_headers)
 import('pkgconfig').generate(libwengert,
   description: 'Automatic differentiation on a tape')
 

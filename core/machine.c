@@ -15,6 +15,12 @@ static const struct {
     const wgi_kernels *kernels[2];
 } sets[] = {WGI_EACH_SET(DESCRIBE)};
 
+static int threads_of(const wgt_options *options) {
+    if (options->pool)
+        return wgi_pool_threads(options->pool);
+    return wgi_has_threads ? options->threads : 1;
+}
+
 wgt_status wgi_machine_open(wgi_machine *machine, const wgt_options *options,
                             const wgt_allocator *allocator, wgi_strip_tables strips,
                             wgi_error *error) {
@@ -27,7 +33,7 @@ wgt_status wgi_machine_open(wgi_machine *machine, const wgt_options *options,
             .set_number = i,
             .kernels = {sets[i].kernels[0], sets[i].kernels[1]},
             .strips = {strips[i][0], strips[i][1]},
-            .threads = options->pool ? wgi_pool_threads(options->pool) : options->threads,
+            .threads = threads_of(options),
             .pool = options->pool,
             .allocator = allocator,
         };

@@ -36,7 +36,7 @@ library_sources += files(
   'plan/updates.c',
   'plan/views.c',
   'plan/writer.c',
-  'pool.c',
+  get_option('threads') ? 'pool.c' : 'pool_alone.c',
   'read.c',
   'record.c',
   'store.c',
@@ -59,5 +59,3 @@ kernel_sources += files(
   'kernels/pooling.c',
   'kernels/softmax.c',
 )
-
-install_headers('wengert.h')

@@ -10,6 +10,8 @@
 #include "core/memory.h"
 #include "core/options.h"
 
+const bool wgi_has_threads = true;
+
 /* A waiting thread pauses PAUSES times between yields, and sleeps after YIELDS of those. */
 enum { PAUSES = 64, YIELDS = 400 };
 

@@ -4,6 +4,9 @@
 
 #include <wengert.h>
 
+/* False in a build without threads, where every count of threads is taken as 1. */
+extern const bool wgi_has_threads;
+
 /* Does one part of a job. No two parts run at once with the same `worker`. */
 typedef void wgi_task(const void *context, size_t part, size_t worker);
 

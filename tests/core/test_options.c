@@ -1,6 +1,7 @@
 /* How a tape chooses its kernels and threads, from its options and the environment. */
 #include <sched.h>
 
+#include "core/pool.h"
 #include "tests/support/support.h"
 
 #define OPTIONS(...) (&(wgt_options){.size = sizeof(wgt_options), __VA_ARGS__})
@@ -84,9 +85,9 @@ static void threads_come_from_the_pool_the_option_or_the_environment(void **stat
     (void)state;
     setenv("WENGERT_THREADS", "5", 1);
     wgt_pool *pool = wgt_pool_new(OPTIONS(.threads = 2));
-    assert_int_equal(threads_with(NULL), 5);
-    assert_int_equal(threads_with(OPTIONS(.threads = 3)), 3);
-    assert_int_equal(threads_with(OPTIONS(.threads = 3, .pool = pool)), 2);
+    assert_int_equal(threads_with(NULL), wgi_has_threads ? 5 : 1);
+    assert_int_equal(threads_with(OPTIONS(.threads = 3)), wgi_has_threads ? 3 : 1);
+    assert_int_equal(threads_with(OPTIONS(.threads = 3, .pool = pool)), wgi_has_threads ? 2 : 1);
     wgt_pool_free(pool);
 }
 

@@ -58,7 +58,7 @@ EDGE(one_two_three_and_seven_threads_give_the_same_bits) {
     for (size_t t = 0; t < 3; t++) {
         wgt_tape *threaded = tape_on(wgt_tape_kernels(tape), (const int[]){2, 3, 7}[t]);
         record_large_ops(threaded, got);
-        assert_non_null(threaded->machine->pool);
+        assert_int_equal(threaded->machine->pool != NULL, wgi_has_threads);
         for (size_t i = 0; i < RESULTS; i++) {
             name_case("result %zu on %d threads", i, wgt_tape_threads(threaded));
             assert_same_bits(got[i], want[i]);
