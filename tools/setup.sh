@@ -13,6 +13,8 @@ has() {
     libstb-dev) pkg-config stb ;;
     libcmocka-dev) pkg-config cmocka ;;
     libadolc-dev) pkg-config adolc ;;
+    mpi-default-dev) command -v mpicc ;;
+    mpi-default-bin) command -v mpirun ;;
     python3-dev) command -v python3-config ;;
     graphviz) command -v dot ;;
     xz-utils) command -v xz ;;

@@ -7,13 +7,14 @@ command_env = {
   'WENGERT': wengert_command.full_path(),
   'WENGERT_HAS_ZLIB': zlib.found() ? 'yes' : '',
   'WENGERT_HAS_STB': stb.found() ? 'yes' : '',
+  'WENGERT_HAS_MPI': mpi.found() ? 'yes' : '',
   'WENGERT_WITHOUT_ZLIB': command_without_zlib.full_path(),
   'WENGERT_BUILD_DIR': meson.project_build_root(),
   'WENGERT_VERSION': meson.project_version(),
 }
 
 python_tests = ['bench', 'benchmark', 'command_line', 'gate', 'grad', 'datasets', 'train', 'scripts']
-python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report']
+python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'ranks']
 # These link programs of their own to the installed library, with no sanitizer's runtime.
 if get_option('b_sanitize') == 'none'
   python_tests += ['install', 'docs']

@@ -5,11 +5,15 @@
 #include <string.h>
 
 #include "tools/command/errors.h"
+#include "tools/command/ranks.h"
 
 enum { WORD = sizeof(uint64_t), CACHE_LINE = 64 };
 
 /* The layers draw from stream 1 on. */
 static const uint64_t order_stream = 0, motion_stream = UINT64_MAX;
+
+/* Batch norm needs two. */
+static int64_t fewest_images(const recipe *r) { return r->model == TWO_LAYER ? 1 : 2; }
 
 /* ---- The order --------------------------------------------------------------------------- */
 
@@ -34,9 +38,10 @@ static batch pick(batches *b, int64_t step) {
         else if (b->next % b->per_epoch == 0)
             shuffle(b, b->train.count, b->next / b->per_epoch);
     if (draws_afresh)
-        return (batch){b->order, b->size};
+        return (batch){b->order, b->size, b->size};
     int64_t place = step % b->per_epoch, start = place * b->size;
-    return (batch){b->order + start, place + 1 < b->per_epoch ? b->size : b->train.count - start};
+    int64_t count = place + 1 < b->per_epoch ? b->size : b->train.count - start;
+    return (batch){b->order + start, count, count};
 }
 
 /* ---- Flips and shifts -------------------------------------------------------------------- */
@@ -112,10 +117,12 @@ static void prefetch(const uint8_t *image, size_t size) {
 }
 
 batch batch_at(batches *b, int64_t step) {
-    batch picked = pick(b, step);
+    batch whole = pick(b, step);
+    share own = share_of(whole.count, fewest_images(b->recipe));
+    batch picked = {whole.indices + own.start, own.count, whole.count};
     size_t size = (size_t)b->train.features * width_of(b->train.type);
     for (size_t i = 0; b->altered && i < (size_t)picked.count; i++) {
-        uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + i;
+        uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)own.start + i;
         if (i + 1 < (size_t)picked.count)
             prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
         alter(b, b->altered + i * size, b->train.pixels + (size_t)picked.indices[i] * size,
@@ -148,7 +155,7 @@ bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample) {
         return fail("--batch-size %" PRId64 " is more than the %" PRId64
                     " images to train on; use a smaller one",
                     r->batch_size, train.count);
-    if (r->model != TWO_LAYER && size < 2)
+    if (size < fewest_images(r))
         return fail("batch norm needs 2 or more images in a batch");
     /* For that reason too, a single image that is left over joins the batch before it. */
     b->per_epoch = train.count / size + (r->model != TWO_LAYER && train.count % size > 1);

@@ -1,5 +1,6 @@
 /* Which samples each step sees, and how they are flipped and shifted. Both follow from the seed and
- * the step's number alone, so a resumed run needs no other random state. */
+ * the step's number alone: a resumed run needs no other random state, and the ranks need no word.
+ */
 #ifndef TOOLS_COMMAND_BATCHES_H
 #define TOOLS_COMMAND_BATCHES_H
 
@@ -13,14 +14,15 @@ typedef struct batches {
     int64_t size, per_epoch;
     int64_t *order;   /* a permutation of the samples */
     int64_t next;     /* the step after the one that `order` is for */
-    uint8_t *altered; /* the batch's images, or NULL if the recipe leaves them as they are */
+    uint8_t *altered; /* the share's images, or NULL if the recipe leaves them as they are */
     int64_t *columns; /* where each pixel of a row comes from */
     int64_t *rows;    /* and each row of an image, in bytes */
 } batches;
 
 typedef struct batch {
-    const int64_t *indices;
-    int64_t count;
+    const int64_t *indices; /* of this rank's share */
+    int64_t count;          /* in that share, which may be empty */
+    int64_t whole_count;    /* in the shares of all the ranks */
 } batch;
 
 /* Call batches_free even after a failure. */

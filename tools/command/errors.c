@@ -2,11 +2,24 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/command/progress.h"
 #include "tools/command/text.h"
 
 enum { LONGEST_MESSAGE = 16384 }; /* room for a few of the longest paths */
+
+static struct {
+    bool on;
+    char message[LONGEST_MESSAGE];
+} held;
+
+void hold_errors(void) { held.on = true; }
+
+const char *release_errors(void) {
+    held.on = false;
+    return held.message;
+}
 
 bool fail(const char *format, ...) {
     progress_hide();
@@ -15,6 +28,11 @@ bool fail(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    if (held.on) {
+        if (!held.message[0])
+            memcpy(held.message, message, sizeof message);
+        return false;
+    }
     fputs("wengert: ", stderr);
     put_padded(stderr, message, 0); /* it may quote a file, which must not steer the terminal */
     fputc('\n', stderr);

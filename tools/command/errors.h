@@ -10,6 +10,10 @@ enum { EXIT_USAGE = 2 };
 /* Prints "wengert: MESSAGE" and returns false. */
 __attribute__((format(printf, 1, 2))) bool fail(const char *format, ...);
 
+/* Between these two, fail prints nothing. The second returns the first message that it kept. */
+void hold_errors(void);
+const char *release_errors(void);
+
 /* True if the tape has not failed. Otherwise prints its error. */
 bool tape_ok(const wgt_tape *tape);
 

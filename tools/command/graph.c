@@ -4,17 +4,21 @@
 
 #include "tools/command/errors.h"
 
-static wgt_var record(const graph *g, const input *inputs, wgt_var *leaves) {
+static size_t record(const graph *g, const input *inputs, wgt_var *leaves, wgt_var *outputs) {
     wgt_tape_reset(g->tape);
     for (size_t i = 0; i < g->input_count; i++)
         leaves[i] = wgt_tensor(g->tape, inputs[i].type, inputs[i].shape, inputs[i].data,
                                WGT_DATA | WGT_BORROW);
-    return g->record(g->tape, leaves, g->user);
+    return g->record(g->user, leaves, outputs);
 }
 
-static bool run_eagerly(const graph *g, const input *inputs, float *result, size_t count) {
-    wgt_var leaves[MAX_INPUTS];
-    wgt_read(record(g, inputs, leaves), WGT_FLOAT32, result, count);
+static bool run_eagerly(const graph *g, const input *inputs, float *results) {
+    wgt_var leaves[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    size_t count = record(g, inputs, leaves, outputs);
+    for (size_t i = 0; i < count && wgt_tape_status(g->tape) == WGT_OK; i++) {
+        wgt_read(outputs[i], WGT_FLOAT32, results, wgt_size(outputs[i]));
+        results += wgt_size(outputs[i]);
+    }
     wgt_commit(g->tape);
     return tape_ok(g->tape);
 }
@@ -31,31 +35,34 @@ static bool plan_fits(const graph *g, const compiled *c, const input *inputs) {
     return c->plan != NULL;
 }
 
-/* NULL leaves its reason on the tape. */
-static wgt_plan *plan_for(graph *g, const input *inputs) {
+/* If it cannot be compiled, its plan is NULL, and the reason is on the tape. */
+static const compiled *compiled_for(graph *g, const input *inputs) {
     for (size_t i = 0; i < MAX_PLANS; i++)
         if (plan_fits(g, &g->plans[i], inputs))
-            return g->plans[i].plan;
+            return &g->plans[i];
     compiled *oldest = &g->plans[g->compilations++ % MAX_PLANS];
-    wgt_var leaves[MAX_INPUTS];
-    wgt_var output = record(g, inputs, leaves);
+    wgt_var leaves[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    size_t count = oldest->output_count = record(g, inputs, leaves, outputs);
+    for (size_t i = 0; i < count; i++)
+        oldest->output_sizes[i] = wgt_size(outputs[i]);
     wgt_plan_free(oldest->plan);
-    oldest->plan = wgt_compile(g->tape, leaves, g->input_count, &output, 1, NULL);
+    oldest->plan = wgt_compile(g->tape, leaves, g->input_count, outputs, count, NULL);
     memcpy(oldest->inputs, inputs, g->input_count * sizeof *inputs);
-    return oldest->plan;
+    return oldest;
 }
 
-bool graph_run(graph *g, const input *inputs, float *result, size_t count) {
+bool graph_run(graph *g, const input *inputs, float *results) {
     if (g->eager)
-        return run_eagerly(g, inputs, result, count);
-    wgt_plan *plan = plan_for(g, inputs);
-    if (!plan)
+        return run_eagerly(g, inputs, results);
+    const compiled *c = compiled_for(g, inputs);
+    if (!c->plan)
         return fail("%s", wgt_tape_error(g->tape));
     for (size_t i = 0; i < g->input_count; i++) /* a refusal fails the run too */
-        wgt_plan_bind(plan, i, inputs[i].type, inputs[i].shape, inputs[i].data);
-    return (wgt_plan_run(plan) == WGT_OK &&
-            wgt_plan_read(plan, 0, WGT_FLOAT32, result, count) == WGT_OK) ||
-           fail("%s", wgt_plan_error(plan));
+        wgt_plan_bind(c->plan, i, inputs[i].type, inputs[i].shape, inputs[i].data);
+    wgt_status status = wgt_plan_run(c->plan);
+    for (size_t i = 0; status == WGT_OK && i < c->output_count; results += c->output_sizes[i++])
+        status = wgt_plan_read(c->plan, i, WGT_FLOAT32, results, c->output_sizes[i]);
+    return status == WGT_OK || fail("%s", wgt_plan_error(c->plan));
 }
 
 void graph_free(graph *g) {

@@ -1,5 +1,7 @@
 zlib = dependency('zlib', required: get_option('zlib'))
 stb = dependency('stb', required: get_option('stb'))
+# The first is Debian's name for the MPI that its mpirun belongs to.
+mpi = dependency('mpi-c', 'ompi-c', 'mpich', include_type: 'system', required: get_option('mpi'))
 
 command_sources = files(
   'arrays.c',
@@ -25,7 +27,9 @@ command_sources = files(
   'preprocessing.c',
   'printer.c',
   'progress.c',
+  'ranks.c',
   'recipe.c',
+  'replicas.c',
   'report/bitmap.c',
   'report/confusion.c',
   'report/curves.c',
@@ -44,13 +48,14 @@ command_sources = files(
 )
 
 command_args = strict_args + (zlib.found() ? ['-DHAVE_ZLIB'] : []) + (stb.found() ? ['-DHAVE_STB'] : [])
+command_args += mpi.found() ? ['-DHAVE_MPI'] : []
 
 # All but main, which the fuzzers replace.
 command_dep = declare_dependency(
   link_with: static_library('command', command_sources,
     c_args: command_args,
-    dependencies: [models_dep, zlib, stb]),
-  dependencies: [models_dep, zlib, stb])
+    dependencies: [models_dep, zlib, stb, mpi]),
+  dependencies: [models_dep, zlib, stb, mpi])
 
 command_main = files('main.c')
 wengert_command = executable('wengert', command_main,

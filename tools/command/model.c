@@ -80,9 +80,9 @@ bool model_rehearse(const model *m, bool training) {
 
 /* ---- Scoring ----------------------------------------------------------------------------- */
 
-static wgt_var record_scoring(wgt_tape *tape, const wgt_var *inputs, void *m) {
-    (void)tape;
-    return model_scores(m, inputs[0], false);
+static size_t record_scoring(void *m, const wgt_var *inputs, wgt_var *outputs) {
+    outputs[0] = model_scores(m, inputs[0], false);
+    return 1;
 }
 
 static int64_t chunk_size(const model *m) {
@@ -96,7 +96,7 @@ static int64_t chunk_size(const model *m) {
 static bool score_chunk(model *m, split chunk, float *scores) {
     size_t count = (size_t)(chunk.count * m->classes.count);
     input samples = {chunk.type, WGT_SHAPE(chunk.count, chunk.features), chunk.pixels};
-    if (!graph_run(&m->scoring, &samples, scores, count))
+    if (!graph_run(&m->scoring, &samples, scores))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!isfinite(scores[i]))
@@ -105,17 +105,22 @@ static bool score_chunk(model *m, split chunk, float *scores) {
     return true;
 }
 
-float *model_score_all(model *m, split part) {
+bool model_score(model *m, split part, float *scores) {
     m->scoring.eager = m->recipe.eager;
-    float *scores = allocate((size_t)part.count, (size_t)m->classes.count * sizeof *scores);
-    for (int64_t start = 0, size = chunk_size(m); scores && start < part.count; start += size) {
+    for (int64_t start = 0, size = chunk_size(m); start < part.count; start += size) {
         split chunk = part_of(part, start, part.count - start < size ? part.count - start : size);
-        if (!score_chunk(m, chunk, scores + start * m->classes.count)) {
-            free(scores);
-            return NULL;
-        }
+        if (!score_chunk(m, chunk, scores + start * m->classes.count))
+            return false;
     }
-    return scores;
+    return true;
+}
+
+float *model_score_all(model *m, split part) {
+    float *scores = allocate((size_t)part.count, (size_t)m->classes.count * sizeof *scores);
+    if (scores && model_score(m, part, scores))
+        return scores;
+    free(scores);
+    return NULL;
 }
 
 /* ---- Setting up -------------------------------------------------------------------------- */

@@ -44,7 +44,10 @@ bool model_rehearse(const model *m, bool training);
 /* The recipe's loss, without --reg. */
 wgt_var model_loss(const model *m, wgt_var scores, wgt_var labels);
 
-/* The scores of every sample in evaluation, which the caller frees; or NULL. */
+/* Fills [count, classes] with the scores of every sample in evaluation. */
+bool model_score(model *m, split part, float *scores);
+
+/* The same in new memory, which the caller frees; or NULL. */
 float *model_score_all(model *m, split part);
 
 #endif

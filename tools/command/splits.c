@@ -60,7 +60,7 @@ bool make_splits(splits *parts, dataset *data, double share) {
     return true;
 }
 
-static uint64_t absorb(uint64_t hash, const void *data, size_t size) {
+uint64_t absorb(uint64_t hash, const void *data, size_t size) {
     const uint8_t *at = data;
     for (; size >= sizeof hash; at += sizeof hash, size -= sizeof hash) {
         uint64_t word;

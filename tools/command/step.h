@@ -1,9 +1,12 @@
-/* One step of training: the batch's loss, its gradients and the update. */
+/* One step of training: the batch's loss, its gradients and the update. On its own a process
+ * does that in one graph. Ranks do it in two, and add up their gradients in between. */
 #ifndef TOOLS_COMMAND_STEP_H
 #define TOOLS_COMMAND_STEP_H
 
 #include "tools/command/batches.h"
 #include "tools/command/model.h"
+
+enum { MAX_PARAMETERS = 3 * (MAX_LIST + 1) };
 
 typedef struct stepper {
     model *model;
@@ -11,7 +14,11 @@ typedef struct stepper {
     int64_t steps; /* in the whole run */
     wgt_optimizer optimizer;
     wgt_schedule schedule;
-    graph graph;
+    char names[MAX_PARAMETERS][32]; /* of the parameters */
+    size_t parameter_count;
+    graph whole, gradients, update;
+    float *sums; /* what the ranks add up: the loss, the hits, and every parameter's slopes */
+    size_t sum_count;
 } stepper;
 
 typedef struct step_result {

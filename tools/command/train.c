@@ -6,6 +6,7 @@
 #include "tools/command/commands.h"
 #include "tools/command/errors.h"
 #include "tools/command/model_file.h"
+#include "tools/command/ranks.h"
 #include "tools/command/report/report.h"
 #include "tools/command/text.h"
 #include "tools/command/trainer.h"
@@ -15,7 +16,8 @@ static const char usage[] =
     "Trains a classifier, and prints its loss and accuracy. Reads CIFAR-10 and CIFAR-100\n"
     "binaries, IDX files (MNIST) and your own x_train.npy and y_train.npy, by default from\n"
     "${XDG_CACHE_HOME:-~/.cache}/wengert. Each model has a recipe, which options override.\n"
-    "The defaults are in brackets, as (two-layer | mlp | convnet) where they differ.\n";
+    "The defaults are in brackets, as (two-layer | mlp | convnet) where they differ.\n"
+    "Under 'mpirun -n N', N processes share each batch.\n";
 
 enum { EXIT_SIGNAL = 128 }; /* plus its number, as a shell reports it */
 
@@ -32,8 +34,12 @@ static void describe(const trainer *t, const dataset *data) {
             data->format, data->folder.text, t->parts.train.count, t->parts.validation.count,
             t->parts.test.count);
     print_net(stderr, m);
-    fprintf(stderr, ", kernels %s, threads %d\n", wgt_tape_kernels(m->tape),
+    fprintf(stderr, ", kernels %s, threads %d", wgt_tape_kernels(m->tape),
             wgt_tape_threads(m->tape));
+    if (rank_count() > 1)
+        fprintf(stderr, ", ranks %d, each adding up %s bytes a step", rank_count(),
+                grouped((int64_t)(t->stepper.sum_count * sizeof(float))).text);
+    fputc('\n', stderr);
 }
 
 static void print_json(const trainer *t) {
@@ -54,7 +60,8 @@ static void print_json(const trainer *t) {
 /* A resumed run keeps the folder that it started with, so that its file does not tell it apart. */
 static bool prepare(trainer *t, dataset *data, const request *asked) {
     model *m = t->model;
-    if (!model_open(m, asked->threads) || (asked->resume && !model_load(m, asked->resume)))
+    if (!model_open(m, asked->threads ? asked->threads : threads_of_rank()) ||
+        (asked->resume && !model_load(m, asked->resume)))
         return false;
     t->data_folder = asked->resume ? model_data_folder(m) : asked->data;
     if (!dataset_load(data, asked->data ? asked->data : t->data_folder, ALL_PARTS) ||
@@ -67,28 +74,34 @@ static bool prepare(trainer *t, dataset *data, const request *asked) {
            trainer_start(t, asked->resume);
 }
 
+static bool check_outputs(const trainer *t, const request *asked) {
+    return (!t->save_path || check_writable(t->save_path)) &&
+           (!asked->report || check_writable(asked->report));
+}
+
+static bool write_results(const trainer *t, const dataset *data, const request *asked) {
+    if (asked->json)
+        print_json(t);
+    return !asked->report || t->stopped_by || write_report(t, data, asked->report);
+}
+
 static int train(model *m, const request *asked) {
+    const bool first = is_first_rank();
     dataset data = {0};
     trainer t = {.model = m,
-                 .log = asked->json ? stderr : stdout,
+                 .log = asked->json && first ? stderr : stdout,
                  .save_path = asked->save ? asked->save : asked->resume};
-    bool ok = (!t.save_path || check_writable(t.save_path)) &&
-              (!asked->report || check_writable(asked->report)) && prepare(&t, &data, asked);
-    if (ok) {
+    bool ok = (!first || check_outputs(&t, asked)) && prepare(&t, &data, asked);
+    if (ok && first)
         describe(&t, &data);
-        ok = trainer_run(&t);
-    }
-    if (ok && asked->json)
-        print_json(&t);
-    if (ok && asked->report && !t.stopped_by)
-        ok = write_report(&t, &data, asked->report);
+    ok = ok && trainer_run(&t) && (!first || write_results(&t, &data, asked));
     trainer_free(&t);
     dataset_free(&data);
     model_close(m);
     return !ok ? EXIT_FAILURE : t.stopped_by ? EXIT_SIGNAL + t.stopped_by : EXIT_SUCCESS;
 }
 
-int train_command(int argc, char **argv) {
+static int parse_and_train(int argc, char **argv) {
     model m = {0};
     request asked = {0};
     const flag own[] = {
@@ -118,4 +131,8 @@ int train_command(int argc, char **argv) {
         return EXIT_USAGE;
     }
     return train(&m, &asked);
+}
+
+int train_command(int argc, char **argv) {
+    return ranks_leave(ranks_join() ? parse_and_train(argc, argv) : EXIT_FAILURE);
 }

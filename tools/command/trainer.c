@@ -9,6 +9,8 @@
 #include "tools/command/errors.h"
 #include "tools/command/model_file.h"
 #include "tools/command/progress.h"
+#include "tools/command/ranks.h"
+#include "tools/command/replicas.h"
 #include "tools/command/scores.h"
 #include "tools/command/text.h"
 
@@ -37,7 +39,7 @@ static void catch_signals(void) {
 }
 
 static bool save(const trainer *t) {
-    if (!t->save_path)
+    if (!t->save_path || !is_first_rank())
         return true;
     const char *folder = t->data_folder && is_utf8(t->data_folder) ? t->data_folder : NULL;
     wgt_file *file = wgt_file_new(NULL);
@@ -48,13 +50,13 @@ static bool save(const trainer *t) {
     return ok;
 }
 
-static bool stop(trainer *t) {
-    t->stopped_by = signal_caught;
+static bool stop(const trainer *t) {
     progress_hide();
     if (!save(t))
         return false;
-    fprintf(stderr, "Saved at iteration %" PRId64 ". To go on: wengert train --resume %s\n",
-            steps_done(t), t->save_path);
+    if (is_first_rank())
+        fprintf(stderr, "Saved at iteration %" PRId64 ". To go on: wengert train --resume %s\n",
+                steps_done(t), t->save_path);
     return true;
 }
 
@@ -94,7 +96,7 @@ static double loss_of(const model *m, const float *scores, split part) {
 static bool measure(model *m, split part, double *accuracy, double *loss) {
     if (part.count == 0)
         return true;
-    float *scores = model_score_all(m, part);
+    float *scores = score_together(m, part);
     if (!scores)
         return false;
     *accuracy = accuracy_of(scores, m->classes.count, part.labels, part.count);
@@ -110,7 +112,8 @@ static bool end_epoch(trainer *t) {
     const tally *now = &t->journal.now;
     epoch_result r = {now->loss / now->samples, now->hits / now->samples, NAN, NAN};
     model *m = t->model;
-    if ((m->recipe.model == TWO_LAYER && !measure(m, t->parts.train, &r.accuracy, NULL)) ||
+    if (!copy_first_replica(m) ||
+        (m->recipe.model == TWO_LAYER && !measure(m, t->parts.train, &r.accuracy, NULL)) ||
         !measure(m, t->parts.validation, &r.validation_accuracy, &r.validation_loss) ||
         !journal_end_epoch(&t->journal, r) || !save(t))
         return false;
@@ -126,10 +129,14 @@ static bool end_epoch(trainer *t) {
 bool trainer_run(trainer *t) {
     const recipe *r = &t->model->recipe;
     double rate = r->rate;
-    progress_start(steps_done(t), t->stepper.steps);
+    if (is_first_rank())
+        progress_start(steps_done(t), t->stepper.steps);
     for (int64_t epoch = 1; epoch <= r->epochs; epoch++) {
         while (steps_done(t) < epoch * t->stepper.batches.per_epoch) {
-            if (signal_caught)
+            t->stopped_by = signal_caught; /* it reaches each rank at another time */
+            if (!ranks_largest(&t->stopped_by))
+                return false;
+            if (t->stopped_by)
                 return stop(t);
             if (!run_step(t, rate))
                 return false;
@@ -175,8 +182,10 @@ bool trainer_start(trainer *t, const char *resumed_path) {
                  fingerprint_of(t->parts.train));
         catch_signals();
     }
-    return resumed_path ? resume(t, resumed_path)
-                        : stepper_start(&t->stepper, t->model, t->parts.train);
+    bool ok = resumed_path ? resume(t, resumed_path)
+                           : stepper_start(&t->stepper, t->model, t->parts.train);
+    return ok && check_replicas(t->model, &t->parts, steps_done(t), t->save_path != NULL) &&
+           copy_first_replica(t->model);
 }
 
 void trainer_free(trainer *t) {
