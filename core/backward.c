@@ -1,7 +1,7 @@
 /* The eager sweep: gradients as numbers, which leave no trace on the tape. */
 #include "core/open.h"
 #include "core/record.h"
-#include "core/sums.h"
+#include "core/sweep.h"
 
 static bool make_slots(wgt_tape *tape, size_t count) {
     if (count <= tape->sweep.capacity)

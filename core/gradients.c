@@ -1,6 +1,6 @@
 /* The recorded sweep: gradients as nodes, which can be differentiated in their turn. */
 #include "core/open.h"
-#include "core/sums.h"
+#include "core/sweep.h"
 
 #include <string.h>
 

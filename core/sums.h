@@ -2,7 +2,17 @@
 #ifndef CORE_SUMS_H
 #define CORE_SUMS_H
 
-#include "core/sweep.h"
+#include "core/value.h"
+
+/* An eager sweep wants the gradient of every node that takes one, keeps only the numbers, and
+ * clears its slots as it comes to them. A recorded sweep wants those on a path to its xs, and
+ * leaves its work on the tape. */
+typedef struct wgi_sweep {
+    wgt_tape *tape;
+    wgi_slot *slots; /* slots[0] is node `base`'s */
+    uint32_t base, floor, end;
+    const bool *wanted; /* from `base` on; NULL in an eager sweep */
+} wgi_sweep;
 
 /* Clears the slots of an eager sweep down to `index`, at least. */
 void wgi_lower_floor(wgi_sweep *sweep, uint32_t index);

@@ -4,7 +4,6 @@
 
 #include "core/names.h"
 #include "core/record.h"
-#include "core/sums.h"
 
 static bool is_wanted(const wgi_sweep *sweep, uint32_t index) {
     if (sweep->wanted)

@@ -2,17 +2,7 @@
 #ifndef CORE_SWEEP_H
 #define CORE_SWEEP_H
 
-#include "core/value.h"
-
-/* An eager sweep wants the gradient of every node that takes one, keeps only the numbers, and
- * clears its slots as it comes to them. A recorded sweep wants those on a path to its xs, and
- * leaves its work on the tape. */
-typedef struct wgi_sweep {
-    wgt_tape *tape;
-    wgi_slot *slots; /* slots[0] is node `base`'s */
-    uint32_t base, floor, end;
-    const bool *wanted; /* from `base` on; NULL in an eager sweep */
-} wgi_sweep;
+#include "core/sums.h"
 
 /* Passes the gradients in the slots back, from `end` to `floor`. */
 void wgi_sweep_back(wgi_sweep *sweep);
