@@ -1,3 +1,4 @@
 subdir('command')
+subdir('man')
 subdir('accuracy')
 subdir('examples')
