@@ -17,6 +17,13 @@ has() {
     mpi-default-bin) command -v mpirun ;;
     python3-dev) command -v python3-config ;;
     graphviz) command -v dot ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -include stdio.h - </dev/null ;;
+    qemu-user) command -v qemu-aarch64 ;;
+    libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.asan*" ;;
+    llvm) command -v llvm-cov ;;
+    abigail-tools) command -v abidiff ;;
+    groff-base) command -v groff ;;
     xz-utils) command -v xz ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;

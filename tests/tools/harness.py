@@ -62,17 +62,16 @@ class InstalledTest(ToolTest):
         (self.command,) = stage.rglob("bin/wengert")
         self.prefix = self.command.parents[1]
         self.env["PKG_CONFIG_PATH"] = str(pc_file.parent)
+        self.env["PKG_CONFIG_SYSROOT_DIR"] = str(stage)
         self.env["LD_LIBRARY_PATH"] = str(pc_file.parents[1])
         self.env["PATH"] = f"{self.command.parent}{os.pathsep}{self.env['PATH']}"
 
     def pkg_config(self, *arguments):
-        prefix = f"--define-variable=prefix={self.prefix}"
-        return shlex.split(self.succeed("pkg-config", prefix, *arguments, "wengert").stdout)
+        return shlex.split(self.succeed("pkg-config", *arguments, "wengert").stdout)
 
-    def output_of_c(self, source, static=False):
+    def output_of_c(self, source):
         (self.folder / "main.c").write_text(source)
-        linking = ["-static", *self.pkg_config("--static", "--libs")] if static else []
-        flags = ["-std=c11", "-Wall", "-Werror", *self.pkg_config("--cflags", "--libs"), *linking]
+        flags = ["-std=c11", "-Wall", "-Werror", *self.pkg_config("--cflags", "--libs")]
         self.succeed("cc", "main.c", "-o", "main", *flags, "-lm")
         return self.succeed("./main").stdout
 

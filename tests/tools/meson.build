@@ -8,6 +8,8 @@ command_env = {
   'WENGERT_HAS_ZLIB': zlib.found() ? 'yes' : '',
   'WENGERT_HAS_STB': stb.found() ? 'yes' : '',
   'WENGERT_HAS_MPI': mpi.found() ? 'yes' : '',
+  'WENGERT_HAS_THREADS': get_option('threads') ? 'yes' : '',
+  'WENGERT_OPTIMIZATION': get_option('optimization'),
   'WENGERT_WITHOUT_ZLIB': command_without_zlib.full_path(),
   'WENGERT_BUILD_DIR': meson.project_build_root(),
   'WENGERT_VERSION': meson.project_version(),
@@ -15,6 +17,7 @@ command_env = {
 
 python_tests = ['bench', 'benchmark', 'command_line', 'gate', 'grad', 'datasets', 'train', 'scripts']
 python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'ranks']
+python_tests += ['includes', 'old_files', 'subproject']
 # These link programs of their own to the installed library, with no sanitizer's runtime.
 if get_option('b_sanitize') == 'none'
   python_tests += ['install', 'docs']
@@ -22,10 +25,13 @@ endif
 
 foreach name : python_tests
   test(name, python,
-    suite: 'tools',
+    suite: name == 'subproject' ? name : 'tools',
     args: ['-B', '-m', 'unittest', '--verbose', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: command_env,
-    depends: [wengert_command, command_without_zlib, libwengert.get_shared_lib()],
+    depends: [wengert_command, command_without_zlib, libwengert.get_shared_lib(), man_page],
     timeout: 300)
 endforeach
+
+# It compiles the library a second time, so it runs only when its suite is named.
+add_test_setup('usual', exclude_suites: 'subproject', is_default: true)

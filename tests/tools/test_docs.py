@@ -16,7 +16,7 @@ from harness import BUILD, ROOT, InstalledTest
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^( *)```(\S*).*\n((?s:.*?))^\1```$", re.MULTILINE)
 # A block in any other language might be an example that nothing runs.
-LANGUAGES = {"c", "console", "sh", "text", "diff", "dot", "json", "meson"}
+LANGUAGES = {"c", "console", "sh", "text", "diff", "dot", "json", "meson", "make", "cmake", "ini"}
 
 
 class Block(NamedTuple):
