@@ -45,10 +45,14 @@ const char *wgt_store_name(const wgt_store *store, size_t index) {
     return index < wgt_store_count(store) ? store->parameters[index]->name : NULL;
 }
 
-static uint64_t key_of(const char *name) { return wgi_hash(0, name, strlen(name)) | 1; }
+/* Names may come from a file, whose maker cannot make them collide without the store's address. */
+static uint64_t key_of(const wgt_store *store, const char *name) {
+    return wgi_hash((uintptr_t)store, name, strlen(name)) | 1;
+}
 
 wgi_parameter *wgi_find_parameter(const wgt_store *store, const char *name) {
-    const wgi_entry *entry = store && name ? wgi_table_find(&store->by_hash, key_of(name)) : NULL;
+    const wgi_entry *entry =
+        store && name ? wgi_table_find(&store->by_hash, key_of(store, name)) : NULL;
     wgi_parameter *parameter = entry ? entry->pointer : NULL;
     while (parameter && strcmp(parameter->name, name) != 0)
         parameter = parameter->same_hash;
@@ -79,7 +83,7 @@ static wgi_parameter *new_parameter(wgt_store *store, const char *name, const wg
     if (!list)
         return NULL;
     store->parameters = list;
-    wgi_entry *entry = wgi_table_put(&store->by_hash, &store->allocator, key_of(name));
+    wgi_entry *entry = wgi_table_put(&store->by_hash, &store->allocator, key_of(store, name));
     wgi_parameter *parameter =
         entry ? wgi_allocate(&store->allocator, header + wgi_bytes(like)) : NULL;
     if (!parameter)

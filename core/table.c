@@ -4,6 +4,8 @@
 
 #include "core/memory.h"
 
+enum { SPARSE = 256 }; /* entries to each one in use */
+
 uint64_t wgi_hash(uint64_t seed, const void *bytes, size_t size) {
     for (size_t at = 0; at < size; at += sizeof seed) {
         uint64_t word = 0;
@@ -49,8 +51,12 @@ wgi_entry *wgi_table_put(wgi_table *table, const wgt_allocator *allocator, uint6
     return entry;
 }
 
-void wgi_table_clear(wgi_table *table) {
-    if (table->count)
+void wgi_table_clear(wgi_table *table, const wgt_allocator *allocator) {
+    if (table->count && table->capacity / SPARSE > table->count) {
+        wgi_release(allocator, table->entries);
+        *table = (wgi_table){0};
+    } else if (table->count) {
         memset(table->entries, 0, table->capacity * sizeof(wgi_entry));
+    }
     table->count = 0;
 }

@@ -32,6 +32,7 @@ wgi_entry *wgi_table_find(const wgi_table *table, uint64_t key);
 /* The key's entry, which is zero if it is new. NULL if there is no memory. */
 wgi_entry *wgi_table_put(wgi_table *table, const wgt_allocator *allocator, uint64_t key);
 
-void wgi_table_clear(wgi_table *table);
+/* Keeps the memory, unless so little of it was used that wiping it would outweigh that use. */
+void wgi_table_clear(wgi_table *table, const wgt_allocator *allocator);
 
 #endif

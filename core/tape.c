@@ -49,7 +49,7 @@ wgt_tape *wgi_inner_tape(wgt_tape *tape) {
 static void forget_names(wgt_tape *tape) {
     for (size_t i = 0; tape->names.count && i < tape->names.capacity; i++)
         wgi_release(&tape->allocator, tape->names.entries[i].pointer);
-    wgi_table_clear(&tape->names);
+    wgi_table_clear(&tape->names, &tape->allocator);
 }
 
 void wgt_tape_free(wgt_tape *tape) {
@@ -186,8 +186,8 @@ void wgt_tape_reset(wgt_tape *tape) {
     wgi_drop_nodes(tape, 0);
     wgi_arena_back_to(&tape->values, 0);
     forget_names(tape);
-    wgi_table_clear(&tape->parameters);
-    wgi_table_clear(&tape->gradient_leaves);
+    wgi_table_clear(&tape->parameters, &tape->allocator);
+    wgi_table_clear(&tape->gradient_leaves, &tape->allocator);
     clear_error(tape);
 }
 

@@ -78,6 +78,20 @@ static bool measure(const char *call, wgt_var y, const wgt_var *xs, size_t count
     return wgi_ok(y.tape);
 }
 
+/* A matrix that is made row by row would otherwise fail only when it had filled the memory. */
+static bool has_room_for(const char *call, wgt_tape *tape, wgt_type type, size_t rows,
+                         size_t cols) {
+    const wgt_shape shape = WGT_SHAPE((int64_t)rows, (int64_t)cols);
+    const size_t position = tape->values.position;
+    if (wgi_check_shape(call, &shape, &tape->error))
+        wgi_halt(tape);
+    else if (!wgi_arena_take(&tape->values, rows * cols * wgi_width(type)))
+        wgt_fail(tape, WGT_ERROR_MEMORY, "%s: out of memory for %s", call,
+                 wgi_shape_text(&shape).text);
+    wgi_arena_back_to(&tape->values, position);
+    return wgi_ok(tape);
+}
+
 /* One sweep for each element of y. The unit vectors are windows on a 1 among zeros. */
 static wgt_var by_rows(wgt_var y, const wgt_var *xs, size_t count, wgt_type type, size_t cols) {
     wgt_tape *tape = y.tape;
@@ -108,7 +122,8 @@ wgt_var wgt_jacobian(wgt_var y, const wgt_var *xs, size_t count) {
     wgt_type type;
     size_t cols;
     if (!wgi_open_derivative("jacobian", &y, xs, count, NULL) ||
-        !wgi_check_root("jacobian", y, y) || !measure("jacobian", y, xs, count, &type, &cols))
+        !wgi_check_root("jacobian", y, y) || !measure("jacobian", y, xs, count, &type, &cols) ||
+        !has_room_for("jacobian", y.tape, type, wgt_size(y), cols))
         return wgi_failed(y.tape);
     if (2 * cols < wgt_size(y)) {
         wgt_position start = wgt_mark(y.tape);
@@ -124,7 +139,9 @@ wgt_var wgt_hessian(wgt_var y, const wgt_var *xs, size_t count) {
     wgt_type type;
     size_t cols;
     if (!wgi_open_derivative("hessian", &y, xs, count, NULL) ||
-        !wgi_check_root("hessian", y, WGI_NONE) || !measure("hessian", y, xs, count, &type, &cols))
+        !wgi_check_root("hessian", y, WGI_NONE) ||
+        !measure("hessian", y, xs, count, &type, &cols) ||
+        !has_room_for("hessian", y.tape, type, cols, cols))
         return wgi_failed(y.tape);
     wgt_var one, *gradients = gradients_under(1, y, xs, count, &one);
     return by_rows(wgi_flatten(y.tape, gradients, count, type), xs, count, type, cols);

@@ -22,16 +22,10 @@ static bool check_regular(const wgi_job *job, const struct stat *status) {
 
 /* ---- Reading ----------------------------------------------------------------------------- */
 
-static bool read_all(const wgi_job *job, int descriptor, wgi_memory *bytes) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return cannot(job, "read it");
-    if (!check_regular(job, &status) || !wgi_reserve(job, bytes, (size_t)status.st_size))
-        return false;
-    for (size_t done = 0; done < bytes->size;) {
-        size_t left = bytes->size - done;
-        ssize_t count =
-            read(descriptor, (char *)bytes->data + done, left < LARGEST_READ ? left : LARGEST_READ);
+static bool read_first(const wgi_job *job, int descriptor, uint8_t *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        size_t wanted = size - done < LARGEST_READ ? size - done : LARGEST_READ;
+        ssize_t count = pread(descriptor, bytes + done, wanted, (off_t)done);
         if (count == 0)
             return wgi_refuse(job, WGT_ERROR_IO, "it shrank while it was read");
         if (count < 0 && errno != EINTR)
@@ -41,12 +35,25 @@ static bool read_all(const wgi_job *job, int descriptor, wgi_memory *bytes) {
     return true;
 }
 
-bool wgi_read_file(const wgi_job *job, wgi_memory *bytes) {
+static bool read_all(const wgi_job *job, int descriptor, wgi_start_check *check,
+                     wgi_memory *bytes) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return cannot(job, "read it");
+    uint8_t start[WGI_START_SIZE];
+    const size_t size = (uintmax_t)status.st_size < SIZE_MAX ? (size_t)status.st_size : SIZE_MAX;
+    return check_regular(job, &status) &&
+           read_first(job, descriptor, start, size < sizeof start ? size : sizeof start) &&
+           check(job, start, size) && wgi_reserve(job, bytes, size) &&
+           read_first(job, descriptor, bytes->data, size);
+}
+
+bool wgi_read_file(const wgi_job *job, wgi_start_check *check, wgi_memory *bytes) {
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
     int descriptor = open(job->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return cannot(job, "open it");
-    bool ok = read_all(job, descriptor, bytes);
+    bool ok = read_all(job, descriptor, check, bytes);
     close(descriptor);
     return ok;
 }

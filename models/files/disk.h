@@ -4,8 +4,13 @@
 
 #include "models/files/sink.h"
 
+/* Whether a file of this size is worth reading, from no more than its first WGI_START_SIZE bytes.
+ */
+enum { WGI_START_SIZE = 64 };
+typedef bool wgi_start_check(const wgi_job *job, const uint8_t *start, size_t size);
+
 /* Reads the file at the job's path into an empty `bytes`, which then has the file's size. */
-bool wgi_read_file(const wgi_job *job, wgi_memory *bytes);
+bool wgi_read_file(const wgi_job *job, wgi_start_check *check, wgi_memory *bytes);
 
 /* Has `fill` write a new file beside the job's path, and if all goes well renames it to that. */
 bool wgi_replace_file(const wgi_job *job, void (*fill)(wgi_sink *sink, void *user), void *user);

@@ -98,13 +98,18 @@ wgt_status wgt_file_set_metadata(wgt_file *file, const char *key, const char *va
 
 /* ---- Reading ----------------------------------------------------------------------------- */
 
+static bool check_start(const wgi_job *job, const uint8_t *start, size_t size) {
+    if (wgi_is_npy(start, size))
+        return true;
+    return wgi_may_be_safetensors(start, size) ? wgi_check_header_length(job, start)
+                                               : wgi_refuse_foreign(job, start, size);
+}
+
 static bool read_contents(const wgi_job *job, const uint8_t *bytes, size_t size,
                           wgi_contents *contents) {
-    if (wgi_is_npy(bytes, size))
-        return wgi_read_npy(job, bytes, size, contents);
-    if (wgi_may_be_safetensors(bytes, size))
-        return wgi_read_safetensors(job, bytes, size, contents);
-    return wgi_refuse_foreign(job, bytes, size);
+    return check_start(job, bytes, size) &&
+           (wgi_is_npy(bytes, size) ? wgi_read_npy : wgi_read_safetensors)(job, bytes, size,
+                                                                           contents);
 }
 
 static void decode(wgt_file *file, wgt_store *store, const uint8_t *bytes, size_t size) {
@@ -129,7 +134,7 @@ wgt_status wgt_file_load(wgt_file *file, wgt_store *store, const char *path) {
     if (begin(file, "file_load", path) && check_store(file, store) &&
         check(file, path, "the path is NULL")) {
         wgi_memory bytes = {0};
-        if (wgi_read_file(&file->job, &bytes))
+        if (wgi_read_file(&file->job, check_start, &bytes))
             decode(file, store, bytes.data, bytes.size);
         wgi_give_back(&file->job, &bytes);
     }

@@ -170,13 +170,17 @@ bool wgi_may_be_safetensors(const uint8_t *bytes, size_t size) {
            wgi_get_bits(bytes, WGI_LENGTH_SIZE, false) <= size - WGI_LENGTH_SIZE;
 }
 
+bool wgi_check_header_length(const wgi_job *job, const uint8_t *bytes) {
+    size_t length = (size_t)wgi_get_bits(bytes, WGI_LENGTH_SIZE, false);
+    return length <= WGI_LONGEST_HEADER ||
+           wgi_refuse(job, WGT_ERROR_VALUE, "the header has %zu bytes, and the limit is %d", length,
+                      WGI_LONGEST_HEADER);
+}
+
 bool wgi_read_safetensors(const wgi_job *job, const uint8_t *bytes, size_t size,
                           wgi_contents *contents) {
     const uint8_t *header = bytes + WGI_LENGTH_SIZE;
     size_t length = (size_t)wgi_get_bits(bytes, WGI_LENGTH_SIZE, false);
-    if (length > WGI_LONGEST_HEADER)
-        return wgi_refuse(job, WGT_ERROR_VALUE, "the header has %zu bytes, and the limit is %d",
-                          length, WGI_LONGEST_HEADER);
     if (!wgi_reserve(job, &contents->strings, length))
         return false;
     reader r = {.scanner = {job, bytes, header, header + length},

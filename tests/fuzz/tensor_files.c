@@ -3,7 +3,7 @@
 #include "tools/command/dataset.h"
 
 /* What docs/limits.md promises of a load. */
-enum { BYTES_PER_BYTE = 40, BYTES_AT_LEAST = 1 << 20 };
+enum { BYTES_PER_BYTE = 32, BYTES_AT_LEAST = 1 << 20 };
 
 typedef struct loader {
     counting_allocator counter;

@@ -139,6 +139,19 @@ static void what_is_no_file_is_refused(void **state) {
     assert_int_equal(count_files(false), 3);
 }
 
+/* The file is a hole after its start, so it takes no room on the disk. */
+static void a_large_file_is_refused_by_its_start(void **state) {
+    bench *b = *state;
+    const char *const rows[][2] = {{"GGUF0000", "GGUF"}, {"\1\1\1\6", "the limit is"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        FILE *stream = fopen("large", "w");
+        assert_false(fputs(rows[i][0], stream) < 0 || fclose(stream) || truncate("large", 1 << 27));
+        assert_int_not_equal(wgt_file_load(b->file, b->store, "large"), WGT_OK);
+        assert_non_null(strstr(wgt_file_error(b->file), rows[i][1]));
+        assert_in_range(b->counter.peak_bytes, 1, 1 << 20);
+    }
+}
+
 static void a_long_path_leaves_room_for_the_cause(void **state) {
     char path[6000];
     snprintf(path, sizeof path, "%05900d/model", 0);
@@ -153,6 +166,7 @@ int main(void) {
         DISK_TEST(a_link_and_a_mode_are_kept),
         DISK_TEST(a_draft_of_another_save_is_left_alone),
         DISK_TEST(what_is_no_file_is_refused),
+        DISK_TEST(a_large_file_is_refused_by_its_start),
         DISK_TEST(a_long_path_leaves_room_for_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
