@@ -93,7 +93,9 @@ void wgi_parallel_range(wgi_machine *machine, size_t count, size_t cost, wgi_ran
         task(context, 0, count);
         return;
     }
-    range_job job = {task, context, count, wgi_divide_up(count, threads)};
+    /* Cores differ in speed from moment to moment, so long work is cut finer, to be shared out. */
+    const size_t cuts = wgi_min(wgi_max(count * cost / (threads * 4 * WGI_GRAIN), 1), 8);
+    range_job job = {task, context, count, wgi_divide_up(count, threads * cuts)};
     wgi_parallel(machine, wgi_divide_up(count, job.share), run_range, &job);
 }
 

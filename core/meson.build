@@ -51,6 +51,8 @@ library_sources += files(
 kernel_sources += files(
   'kernels/builds.c',
   'kernels/bytes.c',
+  'kernels/convolve.c',
+  'kernels/correlate.c',
   'kernels/dots.c',
   'kernels/fold.c',
   'kernels/moments.c',

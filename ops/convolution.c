@@ -1,6 +1,6 @@
 /* 2-D convolution. Its gradient by the images is a convolution again, with the window turned
  * around, and that by the filters is a correlation, whose own gradients are convolutions. */
-#include "ops/patches.h"
+#include "ops/convolving.h"
 #include "ops/window.h"
 
 #include <string.h>
@@ -26,7 +26,9 @@ static wgt_var record(const wgi_op *op, const wgi_convolution *geometry, wgt_var
         return wgi_halt(x.tape);
     wgi_convolution how = *geometry;
     const wgt_type type = wgi_value(x).type;
-    size_t scratch = wgi_lay_out_convolution(x.tape->machine, type, op == &correlation_op, &how);
+    const size_t scratch = op == &correlation_op
+                               ? wgi_lay_out_correlation(x.tape->machine, type, &how)
+                               : wgi_lay_out_convolution(x.tape->machine, type, &how);
     return wgi_record(&(wgi_recipe){op, in, 2, type, shape, &how, sizeof how, scratch});
 }
 

@@ -7,6 +7,7 @@
 
 /* The register tile of `outer` is WGI_TILE_ROWS by this many vectors. */
 #define TILE_VECTORS ((size_t)REGISTERS / 8)
+#define BAND (TILE_VECTORS * LANES)
 
 void KERNEL(outer)(const wgi_product *product);
 void KERNEL(dots)(const wgi_product *product);
@@ -14,6 +15,10 @@ void KERNEL(pack)(size_t depth, size_t cols, const wgi_panel *b, size_t band, vo
 wgi_strip KERNEL(from_bytes);
 void KERNEL(fold)(const wgi_fold *fold, const void *x, void *out, size_t first, size_t end);
 void KERNEL(softmax)(const wgi_softmax *job, size_t first, size_t end);
+void KERNEL(convolve)(const wgi_convolution *how, const void *x, const void *filters, void *y,
+                      size_t first, size_t end);
+void KERNEL(correlate)(const wgi_convolution *how, const void *x, const void *g, void *sums,
+                       void *copies, size_t first, size_t end);
 void KERNEL(pool)(const wgi_pooling *job, size_t first, size_t end);
 void KERNEL(moments)(const wgi_moments *job, size_t first, size_t end, void *sums);
 

@@ -74,6 +74,25 @@ typedef struct wgi_slide {
     int64_t in, out, taps, stride, padding, dilation, spread;
 } wgi_slide;
 
+/* Dense images [images, height, width, channels] under dense filters [height, width, channels /
+ * groups, filters]. Its kernels count the rows of the output, `stack` images at a time. */
+typedef struct wgi_convolution {
+    wgi_slide slide[2];
+    size_t images, channels, filters, groups;
+    size_t stack;
+    size_t band, packed_size; /* of each group's filters, if `pack` has copied them; or 0 */
+} wgi_convolution;
+
+static inline bool wgi_is_depthwise(const wgi_convolution *how) {
+    return how->groups > 1 && how->channels == how->groups && how->filters == how->groups;
+}
+
+/* The step between the pixels that `correlate` copies: an odd number of vectors, as an even one
+ * would crowd them into a few sets of the cache. */
+static inline size_t wgi_copy_pitch(size_t size, size_t lanes) {
+    return ((size + lanes - 1) / lanes | 1) * lanes;
+}
+
 /* Between dense images [batch, height, width, channels], `large` and `small`. In each window, the
  * places where x is largest count, in equal shares; or all places, if x is NULL. */
 typedef struct wgi_pooling {
@@ -109,6 +128,10 @@ typedef struct wgi_kernels {
     /* These take the results, rows or images from `first` up to `end`. */
     void (*fold)(const wgi_fold *fold, const void *x, void *out, size_t first, size_t end);
     void (*softmax)(const wgi_softmax *job, size_t first, size_t end);
+    void (*convolve)(const wgi_convolution *how, const void *x, const void *filters, void *y,
+                     size_t first, size_t end);
+    void (*correlate)(const wgi_convolution *how, const void *x, const void *g, void *sums,
+                      void *copies, size_t first, size_t end);
     void (*pool)(const wgi_pooling *job, size_t first, size_t end);
     void (*moments)(const wgi_moments *job, size_t first, size_t end, void *sums);
 } wgi_kernels;

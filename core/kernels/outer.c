@@ -2,8 +2,6 @@
  * depth adds a column of a times a row of b. */
 #include "core/kernels/builds.h"
 
-#define BAND (TILE_VECTORS * LANES)
-
 typedef struct tile {
     const real *a, *b;
     real *c;

@@ -83,6 +83,9 @@ EDGE(large_convolutions_are_exact_on_several_threads) {
         {{4, {9, 31, 17, 3}}, {4, {70, 3, 3, 3}}, {sizeof(wgt_window), .padding = {1, 1}}},
         {{4, {3, 13, 13, 130}}, {4, {9, 130, 3, 3}}, {sizeof(wgt_window), .padding = {1, 0}}},
         {{4, {5, 27, 26, 12}}, {4, {51, 4, 2, 5}}, {sizeof(wgt_window), {2, 1}, {3, 2}, {1, 2}}},
+        {{4, {13, 6, 7, 16}}, {4, {32, 16, 3, 3}}, {sizeof(wgt_window), {2, 3}, {1, 1}, {1, 1}}},
+        {{4, {1, 9, 40, 5}}, {4, {7, 5, 3, 4}}, {sizeof(wgt_window), {1, 3}, {4, 5}, {1, 2}}},
+        {{4, {3, 21, 20, 37}}, {4, {37, 1, 3, 3}}, {sizeof(wgt_window), {2, 1}, {1, 2}, {1, 2}}},
     };
     wgt_tape *on = tape_on(wgt_tape_kernels(tape), 3);
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -100,6 +103,43 @@ EDGE(large_convolutions_are_exact_on_several_threads) {
         free(given[0].data), free(given[1].data), free(want.data);
     }
     wgt_tape_free(on);
+}
+
+/* Random windows, to the second order, where the slides that have been turned around meet the
+ * filters' gradient: dx is linear in w, so x . dx = w . d(x . dx)/dw, for any x and w. */
+EDGE(convolutions_and_their_adjoints_agree_for_any_window) {
+    const wgt_position mark = wgt_mark(tape);
+    for (uint64_t seed = 0; seed < 150; seed++, wgt_rewind(tape, mark)) {
+        int64_t draws[14];
+        for (size_t i = 0; i < COUNT(draws); i++)
+            draws[i] = 1 + (int64_t)(wgt_random_bits(seed, 0, i) % 3);
+        const wgt_window window = {sizeof window,
+                                   {draws[0], draws[1]},
+                                   {draws[2] - 1, 2 * draws[3] - 2},
+                                   {draws[4], draws[5]}};
+        const int64_t groups = draws[6], channels = draws[7], filters = groups * draws[8];
+        const wgt_shape images =
+            WGT_SHAPE(5 * draws[9] - 4, 6 + draws[10], 4 + 3 * draws[11], groups * channels);
+        const wgt_shape weight = WGT_SHAPE(filters, channels, draws[12], draws[13]);
+        wgt_var in[] = {whole_numbers(tape, images, 1), whole_numbers(tape, weight, 2)}, slopes[2],
+                second;
+        wgt_var y = wgt_conv2d(in[0], in[1], &window), g = whole_numbers(tape, wgt_shape_of(y), 3);
+        dense given[] = {dense_of(in[0]), dense_of(in[1])};
+        dense want = expect_conv2d(given, &(op_setting){.window = window});
+        assert_alike(y, tensor_of(tape, type, want.shape, want.data, count_of(want.shape)), 0);
+        wgt_var x = whole_numbers(tape, images, 4), w = whole_numbers(tape, weight, 5);
+        wgt_vjp(y, g, in, 2, slopes);
+        assert_int_equal(wgt_vjp(slopes[0], x, in + 1, 1, &second), WGT_OK);
+        assert_close(dot(slopes[0], x), dot(g, wgt_conv2d(x, in[1], &window)), 0);
+        assert_close(dot(slopes[1], w), dot(g, wgt_conv2d(in[0], w, &window)), 0);
+        assert_close(dot(second, w), dot(g, wgt_conv2d(x, w, &window)), 0);
+        free(given[0].data), free(given[1].data), free(want.data);
+    }
+}
+
+EDGE(the_padding_of_a_convolution_is_no_zero_to_multiply) {
+    wgt_var w = wgt_reshape(VECTOR(INF, 1), WGT_SHAPE(1, 1, 1, 2)), x = LINE(2, 3);
+    assert_values(wgt_conv2d(x, w, WINDOW(.padding = {0, 1})), 0, 2, INF, INF);
 }
 
 static void record_block(wgt_tape *on, wgt_var results[4]) {
@@ -180,6 +220,8 @@ int main(void) {
         EDGE_TEST(the_padding_of_a_pooling_takes_no_time),
         EDGE_TEST(an_empty_operand_may_have_huge_sides),
         EDGE_TEST(large_convolutions_are_exact_on_several_threads),
+        EDGE_TEST(convolutions_and_their_adjoints_agree_for_any_window),
+        EDGE_TEST(the_padding_of_a_convolution_is_no_zero_to_multiply),
         EDGE_TEST(threads_change_no_bit),
         EDGE_TEST(a_large_mean_does_not_spoil_the_variance),
         EDGE_TEST(a_constant_channel_becomes_its_shift),

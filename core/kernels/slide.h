@@ -1,0 +1,45 @@
+/* Which inputs a sliding window meets, for the kernels of convolution. */
+#ifndef CORE_KERNELS_SLIDE_H
+#define CORE_KERNELS_SLIDE_H
+
+#include "core/kernels/builds.h"
+
+/* The input at tap `tap` of output `place`, or -1 if there is none. */
+INLINE int64_t input_at(const wgi_slide *slide, int64_t place, int64_t tap) {
+    int64_t at = place * slide->stride + tap * slide->dilation - slide->padding;
+    if (slide->spread > 1)
+        at = at % slide->spread ? -1 : at / slide->spread;
+    return at >= 0 && at < slide->in ? at : -1;
+}
+
+/* One row of the output, in some images that follow each other. */
+typedef struct stacked_row {
+    size_t image, images;
+    int64_t row;
+} stacked_row;
+
+INLINE stacked_row stacked_row_at(const wgi_convolution *how, size_t index) {
+    const size_t height = (size_t)how->slide[0].out, image = index / height * how->stack;
+    return (stacked_row){image, lesser(how->stack, how->images - image), (int64_t)(index % height)};
+}
+
+/* The pixels before a row of an image, among the inputs and among the outputs. */
+INLINE size_t inputs_before(const wgi_convolution *how, size_t image, int64_t row) {
+    return (image * (size_t)how->slide[0].in + (size_t)row) * (size_t)how->slide[1].in;
+}
+
+INLINE size_t outputs_before(const wgi_convolution *how, size_t image, int64_t row) {
+    return (image * (size_t)how->slide[0].out + (size_t)row) * (size_t)how->slide[1].out;
+}
+
+/* sums += a b, element by element. */
+INLINE void add_products(real *sums, const real *a, const real *b, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        const size_t lanes = lesser(LANES, count - i);
+        const vec before = v_load_some(sums + i, lanes);
+        v_store_some(sums + i, v_fma(v_load_some(a + i, lanes), v_load_some(b + i, lanes), before),
+                     lanes);
+    }
+}
+
+#endif
