@@ -1,5 +1,6 @@
 """The driver of tools/bench, on made-up readings: no peer is needed and nothing is timed."""
 
+import itertools
 import math
 import os
 import re
@@ -76,3 +77,27 @@ class TrainSuiteTest(ToolTest):
             report = SUITES["train"](lab)
         self.assertEqual([row[1] for row in report.rows], ["4.00", "1.00", "6.00", "6.00"])
         self.assertEqual([row[1] for row in report.targets[:2]], ["1.50x", "1.50x"])
+
+
+class RecipesSuiteTest(ToolTest):
+    def stand_in(self, path, first_line, accuracy):
+        """A program that logs ten steps."""
+        program = self.folder / path
+        program.parent.mkdir(parents=True)
+        steps = 'for i in $(seq 10); do echo "(Iteration $i / 10)"; done'
+        program.write_text(f"#!/bin/sh\necho {first_line}\n{steps}\necho acc_test:{accuracy}\n")
+        program.chmod(0o755)
+
+    def test_accuracy_is_the_mean_of_the_seeds_and_time_the_sum_of_the_turns(self):
+        self.stand_in("tools/command/wengert", "", '0.6$(echo "$*" | sed "s/.*--seed //")')
+        self.stand_in("bin/python", "ready", 0.5)
+        (self.folder / "cache/wengert/cifar-10-batches-bin").mkdir(parents=True)
+        lab = Lab(self.folder, self.folder, self.folder, 1, 5, 1, re.compile("mlp"))
+        clock = mock.patch.object(
+            sys.modules["benchmark.suites.recipes"], "perf_counter", itertools.count().__next__
+        )
+        with mock.patch.dict(os.environ, self.env), clock:
+            report = SUITES["recipes"](lab)
+        self.assertEqual([row[1] for row in report.rows], ["5.00"] * 4)
+        self.assertEqual([row[2] for row in report.rows], ["61.00%", "62.00%", "63.00%", "50.00%"])
+        self.assertEqual([row[1] for row in report.targets], ["62.0%", "1.00x", "1.00x"])

@@ -18,10 +18,14 @@ PIXELS, HIDDEN, CLASSES = 3072, 100, 10
 EPOCHS, STEPS_PER_EPOCH, BATCH_SIZE, DECAY = 15, 400, 100, 0.95
 
 
-def load(folder: Path) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+def read_records(folder: Path) -> NDArray[np.uint8]:
     names = [f"data_batch_{number}.bin" for number in range(1, 6)] + ["test_batch.bin"]
     files = [np.fromfile(folder / name, np.uint8) for name in names]
-    records = np.concatenate(files).reshape(-1, 1 + PIXELS)
+    return np.concatenate(files).reshape(-1, 1 + PIXELS)
+
+
+def load(folder: Path) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    records = read_records(folder)
     rows = records[:, 1:].astype(np.float32)
     rows -= rows[TRAIN].mean(axis=0)
     return rows, records[:, 0].astype(np.int64)

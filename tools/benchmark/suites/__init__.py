@@ -8,6 +8,7 @@ from .compiling import compiling
 from .conv import conv
 from .gemm import gemm
 from .lorenz import lorenz
+from .recipes import recipes
 from .steps import shapes, steps
 from .threads import threads
 from .train import train
@@ -21,4 +22,5 @@ SUITES: dict[str, Callable[[Lab], Report]] = {
     "threads": threads,
     "compile": compiling,
     "train": train,
+    "recipes": recipes,
 }

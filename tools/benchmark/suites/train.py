@@ -42,15 +42,20 @@ def whole_run(name: str, program: Program, _seconds: float) -> Reading:
     }
 
 
+def find_cifar(workload: str) -> Path | None:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / "wengert/cifar-10-batches-bin"
+    if not folder.is_dir():
+        note(f"Skipping {workload}: CIFAR-10 is not in {folder}. tools/run fetches it.")
+        return None
+    return folder
+
+
 def train(lab: Lab) -> Report:
     """the default CIFAR-10 run, from loading to the test accuracy, beside NumPy and PyTorch"""
     report = Report(["The whole run", "Seconds", "Peak memory, MB", "Test accuracy"])
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "wengert/cifar-10-batches-bin"
-    if not lab.wants("train"):
-        return report
-    if not folder.is_dir():
-        note(f"Skipping train: CIFAR-10 is not in {folder}. tools/run fetches it.")
+    folder = find_cifar("train") if lab.wants("train") else None
+    if not folder:
         return report
     lab.install(*PEERS.values())
     planned: list[object] = [lab.wengert, "train", "--data", folder]
