@@ -6,6 +6,7 @@
 #include <wengert_models.h>
 
 #include "core/memory.h"
+#include "core/pool.h"
 #include "tests/support/op_cases.h"
 
 static counting_allocator counter;
@@ -257,7 +258,7 @@ static void work_goes_on_without_the_threads_that_cannot_start(void **state) {
     for (size_t allowed = 0; allowed <= 6; allowed++) {
         threads_left = allowed, threads_refused = 0;
         assert_close(with_plenty(&(place){0}, share_out_work, 4), want, 0);
-        assert_int_equal(threads_refused > 0, allowed < 6);
+        assert_int_equal(threads_refused > 0, wgi_has_threads && allowed < 6);
     }
     threads_left = SIZE_MAX;
 }
