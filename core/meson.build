@@ -61,3 +61,5 @@ kernel_sources += files(
   'kernels/pooling.c',
   'kernels/softmax.c',
 )
+
+subdir('plan/export')

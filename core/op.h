@@ -53,6 +53,9 @@ typedef enum wgi_kind {
 #define WGI_INPUT(which) (1U << (which))
 #define WGI_ALL_INPUTS (~0U)
 
+/* C code that is being written: see core/plan/export/source.h. */
+typedef struct wgi_source wgi_source;
+
 typedef struct wgi_op {
     const char *name;
     wgt_status (*kernel)(const wgi_call *call);
@@ -63,6 +66,7 @@ typedef struct wgi_op {
     bool can_fail;  /* the kernel refuses some values */
     bool on_tape;   /* this descriptor and its name go when the node does */
     bool eager_only;
+    void (*say)(wgi_source *source, const wgi_call *call); /* writes a general kernel's call as C */
 
     /* Elementwise ops only. */
     uint8_t row, arity;

@@ -506,6 +506,23 @@ WGT_API size_t wgt_plan_size(const wgt_plan *plan);
 WGT_API void wgt_plan_time_steps(wgt_plan *plan, bool on);
 WGT_API wgt_status wgt_plan_print(wgt_plan *plan, FILE *stream);
 
+typedef struct wgt_export_options {
+    size_t size;               /* sizeof(wgt_export_options) */
+    const char *parameters_of; /* the name of another export from the same store, whose parameters
+                                  this one is to use; default: it has its own */
+    const char *const *labels; /* strings to include as NAME_labels, such as the names of classes */
+    size_t label_count;
+} wgt_export_options;
+
+/* Writes the plan as C99 that needs only libm and static memory, with the parameters as they are
+ * now. It defines `int NAME_run(inputs..., outputs...)` on row-major arrays of the recorded types
+ * and shapes, which returns 0 or the status of a failed run. `name` is a letter and up to 39 more
+ * letters, digits or _, and starts every external name. `header` and `options` may be NULL. The
+ * streams are flushed and left open. A custom op is WGT_ERROR_UNSUPPORTED. After any error but
+ * WGT_ERROR_IO, nothing has been written. Takes working memory from the plan's allocator. */
+WGT_API wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE *header,
+                                   const wgt_export_options *options);
+
 /* ---- Custom ops -------------------------------------------------------------------------- */
 
 /* A contiguous row-major array, lent for one callback. Inputs must not be written to. */

@@ -39,6 +39,16 @@ static wgt_status moments_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+static void say_moments(wgi_source *source, const wgi_call *call) {
+    const wgi_tensor *in = call->in;
+    if (wgi_count(&call->out->shape))
+        wgi_say(source,
+                "const $wgi_moments job = {\n.cols = %i, .a = %p, .b = %p,\n"
+                ".a_center = %p, .b_center = %p,\n};\n$kernel_moments(&job, 0, %i, %p);\n",
+                in[A].shape.size[1], &in[A], &in[B], &in[A_CENTER], &in[B_CENTER],
+                in[A].shape.size[0], call->out);
+}
+
 static wgt_var row_of(wgt_var pair, int64_t which) {
     return wgi_ok(pair.tape) ? wgt_reshape(wgt_slice(pair, 0, which, which + 1, 1),
                                            WGT_SHAPE(wgi_value(pair).shape.size[1]))
@@ -53,7 +63,8 @@ static wgt_var moments_rule(wgi_site *site, size_t which, wgt_var g) {
 }
 
 static const wgi_op moments_op = {"moments", moments_kernel, moments_rule,
-                                  .fixed = WGI_INPUT(A_CENTER) | WGI_INPUT(B_CENTER)};
+                                  .fixed = WGI_INPUT(A_CENTER) | WGI_INPUT(B_CENTER),
+                                  .say = say_moments};
 
 /* The same, divided by the number of rows. All four are dense. */
 static wgt_var mean_moments(wgt_var a, wgt_var b, wgt_var a_center, wgt_var b_center) {

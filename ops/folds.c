@@ -21,6 +21,18 @@ static wgt_status fold_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+static void say_fold(wgi_source *source, const wgi_call *call) {
+    static const char kinds[][13] = {"$WGI_SUM", "$WGI_SQUARES", "$WGI_NORM", "$WGI_MAX",
+                                     "$WGI_MIN"};
+    const wgi_fold *fold = &((const folding *)call->attr)->fold;
+    wgi_say(source,
+            "static const $wgi_fold fold = {.length = %z, .inner = %z, .divisor = %g, .kind = ",
+            fold->length, fold->inner, fold->divisor);
+    wgi_say(source, kinds[fold->kind]);
+    wgi_say(source, "};\n$kernel_fold(&fold, %p, %p, 0, %z);\n", &call->in[0], call->out,
+            wgi_count(&call->out->shape));
+}
+
 /* A value shaped like the result, with the folded axes back at size 1. */
 static wgt_var spread(const wgi_site *site, wgt_var value) {
     const folding *how = site->attr;
@@ -72,12 +84,13 @@ static wgt_var extreme_rule(wgi_site *site, size_t which, wgt_var g) {
     return wgi_either(spread(site, g), wgt_div(winners, wgt_sum(winners, kept_axes(site))));
 }
 
-static const wgi_op sum_op = {"sum", fold_kernel, .rule = sum_rule};
-static const wgi_op mean_op = {"mean", fold_kernel, .rule = sum_rule};
-static const wgi_op squares_op = {"sum_squares", fold_kernel, .rule = squares_rule};
-static const wgi_op norm_op = {"norm", fold_kernel, .rule = norm_rule};
-static const wgi_op max_op = {"max_over", fold_kernel, .rule = extreme_rule};
-static const wgi_op min_op = {"min_over", fold_kernel, .rule = extreme_rule};
+static const wgi_op sum_op = {"sum", fold_kernel, .rule = sum_rule, .say = say_fold};
+static const wgi_op mean_op = {"mean", fold_kernel, .rule = sum_rule, .say = say_fold};
+static const wgi_op squares_op = {"sum_squares", fold_kernel, .rule = squares_rule,
+                                  .say = say_fold};
+static const wgi_op norm_op = {"norm", fold_kernel, .rule = norm_rule, .say = say_fold};
+static const wgi_op max_op = {"max_over", fold_kernel, .rule = extreme_rule, .say = say_fold};
+static const wgi_op min_op = {"min_over", fold_kernel, .rule = extreme_rule, .say = say_fold};
 
 static wgt_var record(const wgi_op *op, wgi_fold_kind kind, const wgi_reduction *over,
                       double divisor) {

@@ -105,18 +105,32 @@ wgt_var wgt_cross_entropy(wgt_var scores, wgt_var target,
                                                : entropy_of_labels(in, &known);
 }
 
+static void mark_labels(const int64_t *labels, size_t rows, size_t classes, wgt_type type,
+                        void *out) {
+    for (size_t row = 0; row < rows; row++) {
+        memset(wgi_offset(out, type, (int64_t)(row * classes)), 0, classes * wgi_width(type));
+        wgi_put(out, type, row * classes + (size_t)labels[row], 1);
+    }
+}
+
 static wgt_status one_hot_kernel(const wgi_call *call) {
     const wgi_tensor *labels = &call->in[0], *out = call->out;
-    const int64_t classes = out->shape.size[out->shape.rank - 1], *label = labels->data;
+    const int64_t classes = out->shape.size[out->shape.rank - 1];
     if (wgi_check_indices("svm_loss", "label", labels, classes, NULL, call->error))
         return call->error->status;
-    memset(out->data, 0, wgi_bytes(out));
-    for (size_t row = 0, rows = wgi_count(&labels->shape); row < rows; row++)
-        wgi_put(out->data, out->type, row * (size_t)classes + (size_t)label[row], 1);
+    mark_labels(labels->data, wgi_count(&labels->shape), (size_t)classes, out->type, out->data);
     return WGT_OK;
 }
 
-static const wgi_op one_hot_op = {"one_hot", one_hot_kernel, .can_fail = true};
+static void say_one_hot(wgi_source *source, const wgi_call *call) {
+    const wgi_tensor *labels = &call->in[0], *out = call->out;
+    const int64_t classes = out->shape.size[out->shape.rank - 1];
+    wgi_say_index_check(source, labels, classes, NULL);
+    wgi_say(source, "$mark_labels(%p, %z, %i, %t, %p);\n", labels, wgi_count(&labels->shape),
+            classes, out->type, out);
+}
+
+static const wgi_op one_hot_op = {"one_hot", one_hot_kernel, .can_fail = true, .say = say_one_hot};
 
 wgt_var wgt_svm_loss(wgt_var scores, wgt_var labels) {
     wgt_var in[] = {scores, labels};

@@ -62,7 +62,7 @@ INLINE vec v_tail_ratio(vec x, vec factor, vec excess) {
 }
 
 #ifdef WGI_LIBM
-INLINE vec v_erf(vec a) { return erf(a); }
+INLINE vec v_erf(vec a) { return BY_TYPE(erff, erf)(a); }
 #else
 /* From 1 on, erf(x) = 1 - 2 Phi(-x sqrt 2). */
 INLINE vec v_erf(vec a) {

@@ -3,6 +3,7 @@
 #define OPS_OPS_H
 
 #include "core/open.h"
+#include "core/plan/export/source.h"
 #include "core/record.h"
 #include "ops/rows.h"
 

@@ -21,15 +21,32 @@ wgi_tensor wgi_picked_view(const wgi_tensor *x, const wgi_pick *pick) {
     return view;
 }
 
+/* The position of the first index that is outside [0, size) and not ignored, or else `count`. */
+static size_t first_outside(const int64_t *index, size_t count, int64_t size,
+                            const int64_t *ignored) {
+    size_t i = 0;
+    while (i < count && ((uint64_t)index[i] < (uint64_t)size || (ignored && index[i] == *ignored)))
+        i++;
+    return i;
+}
+
 wgt_status wgi_check_indices(const char *op, const char *noun, const wgi_tensor *indices,
                              int64_t size, const int64_t *ignored, wgi_error *error) {
     const int64_t *index = indices->data;
-    for (size_t i = 0, count = wgi_count(&indices->shape); i < count; i++)
-        if ((uint64_t)index[i] >= (uint64_t)size && !(ignored && index[i] == *ignored))
-            return wgi_error_set(error, WGT_ERROR_VALUE,
-                                 "%s: %s %" PRId64 ", at position %zu, is outside [0, %" PRId64 ")",
-                                 op, noun, index[i], i, size);
-    return WGT_OK;
+    const size_t count = wgi_count(&indices->shape), i = first_outside(index, count, size, ignored);
+    if (i == count)
+        return WGT_OK;
+    return wgi_error_set(error, WGT_ERROR_VALUE,
+                         "%s: %s %" PRId64 ", at position %zu, is outside [0, %" PRId64 ")", op,
+                         noun, index[i], i, size);
+}
+
+void wgi_say_index_check(wgi_source *source, const wgi_tensor *indices, int64_t size,
+                         const int64_t *ignored) {
+    const size_t count = wgi_count(&indices->shape);
+    wgi_say(source, "if ($first_outside(%p, %z, %i, ", indices, count, size);
+    wgi_say(source, ignored ? "&(int64_t){%i}" : "NULL", ignored ? *ignored : 0);
+    wgi_say(source, ") != %z)\n    %!\n", count, WGT_ERROR_VALUE);
 }
 
 /* The axes of x after `axis`. */
@@ -135,10 +152,29 @@ static wgt_status gather_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+/* A copy, with x and the indices both seen in the result's shape. */
+static void say_gather(wgi_source *source, const wgi_call *call) {
+    const wgi_tensor *x = &call->in[0], *indices = &call->in[1];
+    const int axis = ((const wgi_pick *)call->attr)->axis, end = axis + indices->shape.rank;
+    wgi_tensor from = {x->data, x->type, call->out->shape, {0}};
+    wgi_tensor at = {indices->data, WGT_INDEX, call->out->shape, {0}};
+    for (int i = 0; i < from.shape.rank; i++)
+        if (i >= axis && i < end)
+            at.stride[i] = indices->stride[i - axis];
+        else
+            from.stride[i] = x->stride[i < axis ? i : i - end + axis + 1];
+    const int64_t picks[] = {0, x->shape.size[axis] > 1 ? x->stride[axis] : 0, 0};
+    wgi_say_index_check(source, indices, x->shape.size[axis], NULL);
+    if (!wgi_open_loops(source, (const wgi_tensor *[]){call->out, &from, &at}, 3, picks))
+        return;
+    wgi_say(source, picks[1] ? "const ptrdiff_t k = (ptrdiff_t)@2;\n@0 = @1;\n" : "@0 = @1;\n");
+    wgi_close_loops(source);
+}
+
 static const wgi_op pick_ops[] = {
     [WGI_SLICE] = {"slice", .kind = WGI_VIEW, .picks = true},
     [WGI_ELEMENT] = {"at", .kind = WGI_VIEW, .picks = true},
-    [WGI_GATHER] = {"gather", gather_kernel, .picks = true, .can_fail = true},
+    [WGI_GATHER] = {"gather", gather_kernel, .picks = true, .can_fail = true, .say = say_gather},
 };
 
 static wgt_shape gathered_shape(const wgt_shape *x, int axis, const wgt_shape *indices) {

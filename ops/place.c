@@ -43,13 +43,37 @@ static wgt_status join_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+static void say_pieces(wgi_source *source, const wgi_call *call, bool adds) {
+    const placement *where = call->attr;
+    for (size_t k = 0; k < call->count && (!adds || wgi_is_float(call->in[k].type)); k++) {
+        const wgi_pick *pick = &where[k].pick;
+        if (pick->kind == WGI_GATHER) {
+            wgi_say_scatter(source, call->out, pick->axis, &call->in[where[k].indices],
+                            &call->in[k]);
+            continue;
+        }
+        const wgi_tensor part = wgi_picked_view(call->out, pick);
+        if (adds)
+            wgi_say_map(source, ROW_add, &part, &part, &call->in[k]);
+        else
+            wgi_say_copy(source, &part, &call->in[k]);
+    }
+}
+
+static void say_sum(wgi_source *source, const wgi_call *call) {
+    wgi_say_zeros(source, call->out);
+    say_pieces(source, call, true);
+}
+
+static void say_join(wgi_source *source, const wgi_call *call) { say_pieces(source, call, false); }
+
 static wgt_var place_rule(wgi_site *site, size_t which, wgt_var g) {
     const placement *where = (const placement *)site->attr + which;
     return wgi_record_pick(g, &where->pick, wgi_input(site, where->indices));
 }
 
-static const wgi_op place_op = {"place", sum_kernel, place_rule, .can_fail = true};
-static const wgi_op concat_op = {"concat", join_kernel, .rule = place_rule};
+static const wgi_op place_op = {"place", sum_kernel, place_rule, .can_fail = true, .say = say_sum};
+static const wgi_op concat_op = {"concat", join_kernel, .rule = place_rule, .say = say_join};
 
 static wgt_var record(const wgi_op *op, const wgt_var *in, size_t inputs, const placement *where,
                       size_t pieces, const wgt_shape *shape) {

@@ -2,13 +2,24 @@
  * map: `collect` is that map, and `spread` its transpose, so each is the other's gradient. */
 #include "ops/window.h"
 
+/* Which of a call's tensors are the kernel's. */
+typedef struct roles {
+    const wgi_tensor *x, *large, *small;
+} roles;
+
+static roles roles_in(const wgi_call *call) {
+    const wgi_pooling *job = call->attr;
+    const bool spreads = job->kind == WGI_POOL_SPREAD;
+    return (roles){job->kind == WGI_POOL_MAX || call->count == 2 ? &call->in[call->count - 1]
+                                                                 : NULL,
+                   spreads ? call->out : &call->in[0], spreads ? &call->in[0] : call->out};
+}
+
 static void pool_images(const void *context, size_t first, size_t end) {
     const wgi_call *call = context;
+    const roles of = roles_in(call);
     wgi_pooling job = *(const wgi_pooling *)call->attr;
-    const bool spreads = job.kind == WGI_POOL_SPREAD;
-    job.x = job.kind == WGI_POOL_MAX || call->count == 2 ? call->in[call->count - 1].data : NULL;
-    job.large = spreads ? call->out->data : call->in[0].data;
-    job.small = spreads ? call->in[0].data : call->out->data;
+    job.x = of.x ? of.x->data : NULL, job.large = of.large->data, job.small = of.small->data;
     call->machine->kernels[call->out->type]->pool(&job, first, end);
 }
 
@@ -20,13 +31,31 @@ static wgt_status pool_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+static void say_pool(wgi_source *source, const wgi_call *call) {
+    static const char kinds[][18] = {"$WGI_POOL_MAX", "$WGI_POOL_COLLECT", "$WGI_POOL_SPREAD"};
+    const wgi_pooling *job = call->attr;
+    const roles of = roles_in(call);
+    if (!wgi_count(&call->out->shape))
+        return;
+    wgi_say(source, "const $wgi_pooling job = {\n");
+    wgi_say_slides(source, job->slide);
+    wgi_say(source, ".channels = %z, .kind = ", job->channels);
+    wgi_say(source, kinds[job->kind]);
+    wgi_say(
+        source,
+        ",\n.x = %p, .large = (void *)%p, .small = (void *)%p,\n};\n$kernel_pool(&job, 0, %i);\n",
+        of.x, of.large, of.small, call->out->shape.size[0]);
+}
+
 static wgi_rule pool_rule;
 
 /* A maximum's linear maps have a second input, the x whose largest elements count. */
-static const wgi_op max_op = {"max_pool2d", pool_kernel, .rule = pool_rule};
-static const wgi_op average_op = {"avg_pool2d", pool_kernel, .rule = pool_rule};
-static const wgi_op collect_op = {"pool_at_max", pool_kernel, pool_rule, .fixed = WGI_INPUT(1)};
-static const wgi_op spread_op = {"unpool", pool_kernel, pool_rule, .fixed = WGI_INPUT(1)};
+static const wgi_op max_op = {"max_pool2d", pool_kernel, .rule = pool_rule, .say = say_pool};
+static const wgi_op average_op = {"avg_pool2d", pool_kernel, .rule = pool_rule, .say = say_pool};
+static const wgi_op collect_op = {"pool_at_max", pool_kernel, pool_rule, .fixed = WGI_INPUT(1),
+                                  .say = say_pool};
+static const wgi_op spread_op = {"unpool", pool_kernel, pool_rule, .fixed = WGI_INPUT(1),
+                                 .say = say_pool};
 
 static wgt_var record(const wgi_op *op, const wgi_slide slide[2], wgt_var from, wgt_var x) {
     wgt_var in[] = {wgi_make_dense(from), x};

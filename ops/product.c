@@ -5,8 +5,7 @@
 
 /* fraction 2^exponent: a partial product that cannot overflow or underflow. */
 typedef struct wide {
-    double fraction;
-    int64_t exponent;
+    double fraction, exponent;
 } wide;
 
 static wide widen(double number) {
@@ -21,39 +20,58 @@ static wide times(wide a, wide b) {
     return product;
 }
 
-static double narrow(wide a) {
-    return ldexp(a.fraction, (int)fmin(fmax((double)a.exponent, -4000), 4000));
-}
+static double narrow(wide a) { return ldexp(a.fraction, (int)fmin(fmax(a.exponent, -4000), 4000)); }
 
 static size_t row_length(const wgi_tensor *x) { return (size_t)x->shape.size[x->shape.rank - 1]; }
 
-static wgt_status product_kernel(const wgi_call *call) {
-    const wgi_tensor *x = &call->in[0];
-    const size_t length = row_length(x);
-    for (size_t row = 0, rows = wgi_count(&call->out->shape); row < rows; row++) {
+static void multiply_rows(wgt_type type, size_t rows, size_t length, const void *x, void *out) {
+    for (size_t row = 0; row < rows; row++) {
         wide product = {1, 0};
         for (size_t i = row * length; i < (row + 1) * length; i++)
-            product = times(product, widen(wgi_load(x->data, x->type, i)));
-        wgi_put(call->out->data, x->type, row, narrow(product));
+            product = times(product, widen(wgi_load(x, type, i)));
+        wgi_put(out, type, row, narrow(product));
     }
+}
+
+static wgt_status product_kernel(const wgi_call *call) {
+    multiply_rows(call->out->type, wgi_count(&call->out->shape), row_length(&call->in[0]),
+                  call->in[0].data, call->out->data);
     return WGT_OK;
 }
 
-/* For each element, the product of those before it times the product of those after it. */
-static wgt_status others_kernel(const wgi_call *call) {
-    const wgi_tensor *x = &call->in[0];
-    const size_t length = row_length(x);
-    wide *before = call->scratch;
-    for (size_t start = 0, count = wgi_count(&x->shape); start < count; start += length) {
-        wide after = before[0] = (wide){1, 0};
-        for (size_t i = 1; i < length; i++)
-            before[i] = times(before[i - 1], widen(wgi_load(x->data, x->type, start + i - 1)));
+static void say_product(wgi_source *source, const wgi_call *call) {
+    wgi_say(source, "$multiply_rows(%t, %z, %z, %p, %p);\n", call->out->type,
+            wgi_count(&call->out->shape), row_length(&call->in[0]), &call->in[0], call->out);
+}
+
+/* For each element, the product of those before it times the product of those after it. `kept`
+ * has room for two numbers for each element of a row. */
+static void multiply_others(wgt_type type, size_t count, size_t length, const void *x, void *out,
+                            double *kept) {
+    for (size_t start = 0; start < count; start += length) {
+        wide before = {1, 0}, after = {1, 0};
+        for (size_t i = 0; i < length; i++) {
+            kept[2 * i] = before.fraction, kept[2 * i + 1] = before.exponent;
+            before = times(before, widen(wgi_load(x, type, start + i)));
+        }
         for (size_t i = length; i--;) {
-            wgi_put(call->out->data, x->type, start + i, narrow(times(before[i], after)));
-            after = times(after, widen(wgi_load(x->data, x->type, start + i)));
+            wgi_put(out, type, start + i,
+                    narrow(times((wide){kept[2 * i], kept[2 * i + 1]}, after)));
+            after = times(after, widen(wgi_load(x, type, start + i)));
         }
     }
+}
+
+static wgt_status others_kernel(const wgi_call *call) {
+    multiply_others(call->out->type, wgi_count(&call->out->shape), row_length(call->out),
+                    call->in[0].data, call->out->data, call->scratch);
     return WGT_OK;
+}
+
+static void say_others(wgi_source *source, const wgi_call *call) {
+    const size_t length = row_length(call->out);
+    wgi_say(source, "$multiply_others(%t, %z, %z, %p, %p, %w);\n", call->out->type,
+            wgi_count(&call->out->shape), length, &call->in[0], call->out, WGT_FLOAT64, 2 * length);
 }
 
 /* The products of the rows as a tree of plain multiplications. */
@@ -75,7 +93,8 @@ static wgt_var others_rule(wgi_site *site, size_t which, wgt_var g) {
     return passed;
 }
 
-static const wgi_op others_op = {"product_of_others", others_kernel, .rule = others_rule};
+static const wgi_op others_op = {"product_of_others", others_kernel, .rule = others_rule,
+                                 .say = say_others};
 
 static wgt_var product_rule(wgi_site *site, size_t which, wgt_var g) {
     wgt_var x = wgi_input(site, which);
@@ -86,7 +105,8 @@ static wgt_var product_rule(wgi_site *site, size_t which, wgt_var g) {
     return wgi_chain(wgi_per_row(g, x), others);
 }
 
-static const wgi_op product_op = {"product", product_kernel, .rule = product_rule};
+static const wgi_op product_op = {"product", product_kernel, .rule = product_rule,
+                                  .say = say_product};
 
 wgt_var wgt_product(wgt_var x, wgt_axes axes) {
     wgi_reduction over;

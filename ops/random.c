@@ -18,16 +18,25 @@ uint64_t wgt_random_bits(uint64_t seed, uint64_t stream, uint64_t index) {
     return bits_at(wgi_mix(absorb(absorb(0, stream), seed)), index);
 }
 
-typedef struct job {
-    const wgi_tensor *out;
+/* Fills `count` floats. */
+typedef struct drawing {
+    wgt_type type;
+    size_t count;
+    void *out;
     uint64_t key;
-} job;
+} drawing;
 
-static job job_of(const wgi_call *call) {
-    uint64_t key = absorb(0, *(const uint64_t *)call->attr);
-    for (size_t i = 0, count = wgi_count(&call->in[0].shape); i < count; i++)
-        key = absorb(key, ((const uint64_t *)call->in[0].data)[i]);
-    return (job){call->out, wgi_mix(key)};
+static uint64_t key_of(uint64_t stream, const int64_t *seed, size_t count) {
+    uint64_t key = absorb(0, stream);
+    for (size_t i = 0; i < count; i++)
+        key = absorb(key, (uint64_t)seed[i]);
+    return wgi_mix(key);
+}
+
+static drawing drawing_of(const wgi_call *call) {
+    return (drawing){
+        call->out->type, wgi_count(&call->out->shape), call->out->data,
+        key_of(*(const uint64_t *)call->attr, call->in[0].data, wgi_count(&call->in[0].shape))};
 }
 
 static double unit_at(uint64_t key, uint64_t index) {
@@ -36,44 +45,54 @@ static double unit_at(uint64_t key, uint64_t index) {
 
 /* A float32 takes only the 24 bits that it holds, since rounding could make it 1. */
 static void uniform_range(const void *context, size_t first, size_t end) {
-    const job work = *(const job *)context;
-    if (work.out->type == WGT_FLOAT64)
+    const drawing work = *(const drawing *)context;
+    if (work.type == WGT_FLOAT64)
         for (size_t i = first; i < end; i++)
-            ((double *)work.out->data)[i] = unit_at(work.key, i);
+            ((double *)work.out)[i] = unit_at(work.key, i);
     else
         for (size_t i = first; i < end; i++)
-            ((float *)work.out->data)[i] = (float)(int32_t)(bits_at(work.key, i) >> 40) * 0x1p-24F;
+            ((float *)work.out)[i] = (float)(int32_t)(bits_at(work.key, i) >> 40) * 0x1p-24F;
 }
 
 /* Box and Muller: each pair is a point with a uniform angle and a Rayleigh radius. */
 static void normal_range(const void *context, size_t first, size_t end) {
-    const job *work = context;
-    const size_t count = wgi_count(&work->out->shape);
+    const drawing *work = context;
     for (size_t i = 2 * first; i < 2 * end; i += 2) {
         double radius = sqrt(-2 * log(1 - unit_at(work->key, i)));
         double angle = 2 * M_PI * unit_at(work->key, i + 1);
-        wgi_put(work->out->data, work->out->type, i, radius * cos(angle));
-        if (i + 1 < count)
-            wgi_put(work->out->data, work->out->type, i + 1, radius * sin(angle));
+        wgi_put(work->out, work->type, i, radius * cos(angle));
+        if (i + 1 < work->count)
+            wgi_put(work->out, work->type, i + 1, radius * sin(angle));
     }
 }
 
 static wgt_status uniform_kernel(const wgi_call *call) {
-    job work = job_of(call);
+    const drawing work = drawing_of(call);
     wgi_parallel_range(call->machine, wgi_count(&call->out->shape), UNIFORM_COST, uniform_range,
                        &work);
     return WGT_OK;
 }
 
 static wgt_status normal_kernel(const wgi_call *call) {
-    job work = job_of(call);
+    const drawing work = drawing_of(call);
     wgi_parallel_range(call->machine, wgi_divide_up(wgi_count(&call->out->shape), 2), NORMAL_COST,
                        normal_range, &work);
     return WGT_OK;
 }
 
-static const wgi_op uniform_op = {"uniform", .kernel = uniform_kernel};
-static const wgi_op normal_op = {"normal", .kernel = normal_kernel};
+static void say_drawing(wgi_source *source, const wgi_call *call) {
+    const size_t count = wgi_count(&call->out->shape);
+    wgi_say(source, "const $drawing job = {%t, %z, %p, $key_of(%u, %p, %z)};\n", call->out->type,
+            count, call->out, *(const uint64_t *)call->attr, &call->in[0],
+            wgi_count(&call->in[0].shape));
+    if (call->op->kernel == uniform_kernel)
+        wgi_say(source, "$uniform_range(&job, 0, %z);\n", count);
+    else
+        wgi_say(source, "$normal_range(&job, 0, %z);\n", wgi_divide_up(count, 2));
+}
+
+static const wgi_op uniform_op = {"uniform", uniform_kernel, .say = say_drawing};
+static const wgi_op normal_op = {"normal", normal_kernel, .say = say_drawing};
 
 static wgt_var draw(const char *name, const wgi_op *op, wgt_var seed, uint64_t stream,
                     wgt_type type, wgt_shape shape) {

@@ -37,17 +37,29 @@ static double add_term(running_sum *s, double term) {
     return (s->sum + s->lost) * s->unit;
 }
 
-static wgt_status cumsum_kernel(const wgi_call *call) {
-    const scan *along = call->attr;
-    const wgi_tensor *x = &call->in[0];
-    for (size_t line = 0, count = wgi_count(&x->shape); line * along->length < count; line++) {
+static void add_along(const scan *along, wgt_type type, size_t count, const void *x, void *out) {
+    for (size_t line = 0; line * along->length < count; line++) {
         running_sum sum = {.unit = 1};
         for (size_t i = 0, start = start_of(along, line); i < along->length; i++) {
             size_t at = start + (along->backward ? along->length - 1 - i : i) * along->inner;
-            wgi_put(call->out->data, x->type, at, add_term(&sum, wgi_load(x->data, x->type, at)));
+            wgi_put(out, type, at, add_term(&sum, wgi_load(x, type, at)));
         }
     }
+}
+
+static wgt_status cumsum_kernel(const wgi_call *call) {
+    add_along(call->attr, call->in[0].type, wgi_count(&call->out->shape), call->in[0].data,
+              call->out->data);
     return WGT_OK;
+}
+
+static void say_scan(wgi_source *source, const wgi_call *call) {
+    const scan *along = call->attr;
+    wgi_say(source, "static const $scan along = {.length = %z, .inner = %z, .backward = %d};\n",
+            along->length, along->inner, along->backward);
+    wgi_say(source, call->op->kernel == cumsum_kernel ? "$add_along" : "$find_largest");
+    wgi_say(source, "(&along, %t, %z, %p, %p);\n", call->in[0].type, wgi_count(&call->out->shape),
+            &call->in[0], call->out);
 }
 
 static wgt_var cumsum(wgt_var x, int axis, bool backward);
@@ -58,7 +70,7 @@ static wgt_var cumsum_rule(wgi_site *site, size_t which, wgt_var g) {
     return cumsum(g, along->axis, !along->backward);
 }
 
-static const wgi_op cumsum_op = {"cumsum", cumsum_kernel, .rule = cumsum_rule};
+static const wgi_op cumsum_op = {"cumsum", cumsum_kernel, .rule = cumsum_rule, .say = say_scan};
 
 static wgt_var cumsum(wgt_var x, int axis, bool backward) {
     wgi_reduction over;
@@ -72,23 +84,27 @@ static wgt_var cumsum(wgt_var x, int axis, bool backward) {
 
 wgt_var wgt_cumsum(wgt_var x, int axis) { return cumsum(x, axis, false); }
 
-static wgt_status argmax_kernel(const wgi_call *call) {
-    const scan *along = call->attr;
-    const wgi_tensor *x = &call->in[0];
-    for (size_t line = 0, lines = wgi_count(&call->out->shape); line < lines; line++) {
+static void find_largest(const scan *along, wgt_type type, size_t lines, const void *x,
+                         int64_t *out) {
+    for (size_t line = 0; line < lines; line++) {
         size_t start = start_of(along, line), best = 0;
-        double top = wgi_load(x->data, x->type, start);
+        double top = wgi_load(x, type, start);
         for (size_t i = 1; i < along->length && !isnan(top); i++) {
-            double number = wgi_load(x->data, x->type, start + i * along->inner);
+            double number = wgi_load(x, type, start + i * along->inner);
             if (!(number <= top))
                 top = number, best = i;
         }
-        ((int64_t *)call->out->data)[line] = (int64_t)best;
+        out[line] = (int64_t)best;
     }
+}
+
+static wgt_status argmax_kernel(const wgi_call *call) {
+    find_largest(call->attr, call->in[0].type, wgi_count(&call->out->shape), call->in[0].data,
+                 call->out->data);
     return WGT_OK;
 }
 
-static const wgi_op argmax_op = {"argmax", argmax_kernel, .fixed = WGI_ALL_INPUTS};
+static const wgi_op argmax_op = {"argmax", argmax_kernel, .fixed = WGI_ALL_INPUTS, .say = say_scan};
 
 wgt_var wgt_argmax(wgt_var x, int axis) {
     wgi_reduction over;

@@ -10,5 +10,7 @@ size_t wgi_scatter_scratch(const wgt_shape *shape, int axis, size_t count);
 /* Adds to call->out. The indices and the values are dense. */
 wgt_status wgi_scatter(const wgi_call *call, int axis, const wgi_tensor *indices,
                        const wgi_tensor *values);
+void wgi_say_scatter(wgi_source *source, const wgi_tensor *out, int axis, const wgi_tensor *indices,
+                     const wgi_tensor *values);
 
 #endif

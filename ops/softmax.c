@@ -39,14 +39,43 @@ static wgt_status softmax_kernel(const wgi_call *call) {
     return WGT_OK;
 }
 
+static void say_softmax(wgi_source *source, const wgi_call *call) {
+    static const char kinds[][19] = {"$WGI_SOFTMAX", "$WGI_LOG_SOFTMAX", "$WGI_ENTROPY_SLOPE",
+                                     "$WGI_ENTROPY", "$WGI_LOGSUMEXP"};
+    const settings *how = call->attr;
+    const wgt_shape *shape = &call->in[0].shape;
+    const int64_t length = shape->size[shape->rank - 1];
+    if (call->count == 2)
+        wgi_say_index_check(source, &call->in[1], length, how->has_ignored ? &how->ignored : NULL);
+    if (!wgi_count(&call->out->shape))
+        return;
+    wgi_say(source, "const $wgi_softmax job = {\n.kind = ");
+    wgi_say(source, kinds[how->kind]);
+    wgi_say(source, ", .length = %i,\n.x = %p, .labels = %p, .out = %p,\n", length, &call->in[0],
+            call->count == 2 ? &call->in[1] : NULL, call->out);
+    if (how->has_ignored)
+        wgi_say(source, ".ignored = &(int64_t){%i},\n", how->ignored);
+    wgi_say(source, "};\n$kernel_softmax(&job, 0, %z);\n", wgi_span(shape, 0, shape->rank - 1));
+}
+
+static void mark_counted(const int64_t *labels, size_t count, int64_t ignored, wgt_type type,
+                         void *out) {
+    for (size_t i = 0; i < count; i++)
+        wgi_put(out, type, i, labels[i] != ignored);
+}
+
 static wgt_status counted_kernel(const wgi_call *call) {
-    const int64_t *labels = call->in[0].data, *ignored = call->attr;
-    for (size_t i = 0, count = wgi_count(&call->out->shape); i < count; i++)
-        wgi_put(call->out->data, call->out->type, i, labels[i] != *ignored);
+    mark_counted(call->in[0].data, wgi_count(&call->out->shape), *(const int64_t *)call->attr,
+                 call->out->type, call->out->data);
     return WGT_OK;
 }
 
-static const wgi_op counted_op = {"counted", .kernel = counted_kernel};
+static void say_counted(wgi_source *source, const wgi_call *call) {
+    wgi_say(source, "$mark_counted(%p, %z, %i, %t, %p);\n", &call->in[0],
+            wgi_count(&call->out->shape), *(const int64_t *)call->attr, call->out->type, call->out);
+}
+
+static const wgi_op counted_op = {"counted", counted_kernel, .say = say_counted};
 
 wgt_var wgi_counted(wgt_var labels, int64_t ignored, wgt_type type) {
     return wgi_record(&(wgi_recipe){&counted_op, &labels, 1, type, wgt_shape_of(labels), &ignored,
@@ -56,12 +85,14 @@ wgt_var wgi_counted(wgt_var labels, int64_t ignored, wgt_type type) {
 static wgi_rule softmax_rule, log_softmax_rule, entropy_slope_rule, entropy_rule, logsumexp_rule;
 
 static const wgi_op ops[] = {
-    [WGI_SOFTMAX] = {"softmax", softmax_kernel, .rule = softmax_rule},
-    [WGI_LOG_SOFTMAX] = {"log_softmax", softmax_kernel, .rule = log_softmax_rule},
+    [WGI_SOFTMAX] = {"softmax", softmax_kernel, .rule = softmax_rule, .say = say_softmax},
+    [WGI_LOG_SOFTMAX] = {"log_softmax", softmax_kernel, .rule = log_softmax_rule,
+                         .say = say_softmax},
     [WGI_ENTROPY_SLOPE] = {"cross_entropy_slope", softmax_kernel, entropy_slope_rule,
-                           .can_fail = true},
-    [WGI_ENTROPY] = {"cross_entropy", softmax_kernel, entropy_rule, .can_fail = true},
-    [WGI_LOGSUMEXP] = {"logsumexp", softmax_kernel, .rule = logsumexp_rule},
+                           .can_fail = true, .say = say_softmax},
+    [WGI_ENTROPY] = {"cross_entropy", softmax_kernel, entropy_rule, .can_fail = true,
+                     .say = say_softmax},
+    [WGI_LOGSUMEXP] = {"logsumexp", softmax_kernel, .rule = logsumexp_rule, .say = say_softmax},
 };
 
 /* x is dense. */

@@ -8,9 +8,26 @@ static double entry(const wgi_panel *matrix, wgt_type type, size_t row, size_t c
     return wgi_load(wgi_offset(matrix->data, type, offset), type, 0);
 }
 
-static void write_matrix(const wgi_tensor *out, size_t index, double *numbers) {
-    wgi_panel matrix = wgi_matrix_at(out, out, index), from = {numbers, matrix.row_step, 1};
-    wgi_convert(wgi_rows_of(out), wgi_cols_of(out), &matrix, out->type, &from, WGT_FLOAT64);
+static void write_numbers(const double *numbers, size_t count, wgt_type type, void *out) {
+    for (size_t i = 0; i < count; i++)
+        wgi_put(out, type, i, numbers[i]);
+}
+
+static bool is_lower(const wgi_call *call) {
+    return *(const wgt_triangle *)call->attr == WGT_LOWER;
+}
+
+/* Opens the loops over the batch, in which the inputs' matrices are then `a` and `b`. */
+static bool say_matrices(wgi_source *source, const wgi_call *call) {
+    if (!wgi_open_batch_loops(source, call))
+        return false;
+    for (size_t k = 0; k < call->count; k++) {
+        const wgi_panel steps = wgi_matrix_at(&call->in[k], call->out, 0);
+        wgi_say(source,
+                k ? "const $wgi_panel b = {(void *)&@2" : "const $wgi_panel a = {(void *)&@1");
+        wgi_say(source, ", %i, %i};\n", (int64_t)steps.row_step, (int64_t)steps.step);
+    }
+    return true;
 }
 
 static wgt_var record(const wgi_op *op, const wgt_var *in, size_t count, wgt_shape shape,
@@ -33,24 +50,36 @@ static bool is_square(const char *op, wgt_var a) {
 
 /* ---- One triangle of a matrix, with zeros in the other ---- */
 
+static void copy_triangle(const wgi_panel *a, wgt_type type, bool lower, size_t n, void *out) {
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n; j++)
+            wgi_put(out, type, i * n + j, (lower ? j <= i : j >= i) ? entry(a, type, i, j) : 0);
+}
+
 static wgt_status triangle_kernel(const wgi_call *call) {
-    const bool lower = *(const wgt_triangle *)call->attr == WGT_LOWER;
-    const size_t n = wgi_rows_of(call->out);
-    for (size_t index = 0, at = 0; index < wgi_batch_of(call->out); index++) {
-        wgi_panel a = wgi_matrix_at(&call->in[0], call->out, index);
-        for (size_t i = 0; i < n; i++)
-            for (size_t j = 0; j < n; j++)
-                wgi_put(call->out->data, call->out->type, at++,
-                        (lower ? j <= i : j >= i) ? entry(&a, call->out->type, i, j) : 0);
+    const wgi_tensor *out = call->out;
+    for (size_t index = 0; index < wgi_batch_of(out); index++) {
+        const wgi_panel a = wgi_matrix_at(&call->in[0], out, index);
+        copy_triangle(&a, out->type, is_lower(call), wgi_rows_of(out),
+                      wgi_matrix_at(out, out, index).data);
     }
     return WGT_OK;
+}
+
+static void say_triangle(wgi_source *source, const wgi_call *call) {
+    if (!say_matrices(source, call))
+        return;
+    wgi_say(source, "$copy_triangle(&a, %t, %d, %z, &@0);\n", call->out->type, is_lower(call),
+            wgi_rows_of(call->out));
+    wgi_close_loops(source);
 }
 
 static wgt_var triangle_rule(wgi_site *site, size_t which, wgt_var g) {
     return record(site->op, &g, 1, wgi_input_shape(site, which), site->attr, false);
 }
 
-static const wgi_op triangle_op = {"triangle", triangle_kernel, .rule = triangle_rule};
+static const wgi_op triangle_op = {"triangle", triangle_kernel, .rule = triangle_rule,
+                                   .say = say_triangle};
 
 static wgt_var triangle_of(wgt_var a, wgt_triangle triangle) {
     return record(&triangle_op, &a, 1, wgt_shape_of(a), &triangle, false);
@@ -58,34 +87,52 @@ static wgt_var triangle_of(wgt_var a, wgt_triangle triangle) {
 
 /* ---- Solve ---- */
 
-static wgt_status solve_kernel(const wgi_call *call) {
-    const bool lower = *(const wgt_triangle *)call->attr == WGT_LOWER;
-    const wgt_type type = call->out->type;
-    const size_t n = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
-    double *x = call->scratch;
-    for (size_t index = 0; index < wgi_batch_of(call->out); index++) {
-        wgi_panel a = wgi_matrix_at(&call->in[0], call->out, index);
-        wgi_panel b = wgi_matrix_at(&call->in[1], call->out, index);
-        wgi_convert(n, cols, &(wgi_panel){x, (ptrdiff_t)cols, 1}, WGT_FLOAT64, &b, type);
-        for (size_t done = 0; done < n; done++) {
-            size_t i = lower ? done : n - 1 - done, first_known = lower ? 0 : i + 1;
-            for (size_t k = first_known; k < first_known + done; k++) {
-                double factor = entry(&a, type, i, k);
-                for (size_t j = 0; j < cols; j++)
-                    x[i * cols + j] -= factor * x[k * cols + j];
-            }
-            double pivot = entry(&a, type, i, i);
-            if (pivot == 0)
-                return wgi_error_set(call->error, WGT_ERROR_VALUE,
-                                     "solve_triangular: matrix %zu is singular: element %zu of its "
-                                     "diagonal is 0",
-                                     index, i);
+/* Works in x. Returns n, or else the place of a 0 on a's diagonal. */
+static size_t solve_matrix(const wgi_panel *a, const wgi_panel *b, wgt_type type, bool lower,
+                           size_t n, size_t cols, double *x, void *out) {
+    for (size_t done = 0; done < n; done++) {
+        size_t i = lower ? done : n - 1 - done, first_known = lower ? 0 : i + 1;
+        for (size_t j = 0; j < cols; j++)
+            x[i * cols + j] = entry(b, type, i, j);
+        for (size_t k = first_known; k < first_known + done; k++) {
+            double factor = entry(a, type, i, k);
             for (size_t j = 0; j < cols; j++)
-                x[i * cols + j] /= pivot;
+                x[i * cols + j] -= factor * x[k * cols + j];
         }
-        write_matrix(call->out, index, x);
+        double pivot = entry(a, type, i, i);
+        if (pivot == 0)
+            return i;
+        for (size_t j = 0; j < cols; j++)
+            x[i * cols + j] /= pivot;
+    }
+    write_numbers(x, n * cols, type, out);
+    return n;
+}
+
+static wgt_status solve_kernel(const wgi_call *call) {
+    const wgi_tensor *out = call->out;
+    const size_t n = wgi_rows_of(out);
+    for (size_t index = 0; index < wgi_batch_of(out); index++) {
+        const wgi_panel a = wgi_matrix_at(&call->in[0], out, index);
+        const wgi_panel b = wgi_matrix_at(&call->in[1], out, index);
+        const size_t zero = solve_matrix(&a, &b, out->type, is_lower(call), n, wgi_cols_of(out),
+                                         call->scratch, wgi_matrix_at(out, out, index).data);
+        if (zero < n)
+            return wgi_error_set(
+                call->error, WGT_ERROR_VALUE,
+                "solve_triangular: matrix %zu is singular: element %zu of its diagonal is 0", index,
+                zero);
     }
     return WGT_OK;
+}
+
+static void say_solve(wgi_source *source, const wgi_call *call) {
+    const size_t n = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
+    if (!say_matrices(source, call))
+        return;
+    wgi_say(source, "if ($solve_matrix(&a, &b, %t, %d, %z, %z, %w, &@0) < %z)\n    %!\n",
+            call->out->type, is_lower(call), n, cols, WGT_FLOAT64, n * cols, n, WGT_ERROR_VALUE);
+    wgi_close_loops(source);
 }
 
 /* To b: a^-T g. To a: minus that times x^T, within the triangle. */
@@ -100,7 +147,8 @@ static wgt_var solve_rule(wgi_site *site, size_t which, wgt_var g) {
     return wgi_sum_to(passed, wgi_input_shape(site, which));
 }
 
-static const wgi_op solve_op = {"solve_triangular", solve_kernel, solve_rule, .can_fail = true};
+static const wgi_op solve_op = {"solve_triangular", solve_kernel, solve_rule, .can_fail = true,
+                                .say = say_solve};
 
 wgt_var wgt_solve_triangular(wgt_var a, wgt_var b, wgt_triangle triangle) {
     wgt_var in[] = {a, b};
@@ -140,19 +188,38 @@ static bool factor_row(const wgi_panel *a, wgt_type type, size_t n, size_t i, do
     return true;
 }
 
+/* Works in l. Returns n, or else the first row that has no positive pivot. */
+static size_t factor_matrix(const wgi_panel *a, wgt_type type, size_t n, double *l, void *out) {
+    for (size_t i = 0; i < n; i++)
+        if (!factor_row(a, type, n, i, l))
+            return i;
+    write_numbers(l, n * n, type, out);
+    return n;
+}
+
 static wgt_status cholesky_kernel(const wgi_call *call) {
-    const size_t n = wgi_rows_of(call->out);
-    for (size_t index = 0; index < wgi_batch_of(call->out); index++) {
-        wgi_panel a = wgi_matrix_at(&call->in[0], call->out, index);
-        for (size_t i = 0; i < n; i++)
-            if (!factor_row(&a, call->out->type, n, i, call->scratch))
-                return wgi_error_set(call->error, WGT_ERROR_VALUE,
-                                     "cholesky: matrix %zu is not positive definite: row %zu has "
-                                     "no positive pivot",
-                                     index, i);
-        write_matrix(call->out, index, call->scratch);
+    const wgi_tensor *out = call->out;
+    const size_t n = wgi_rows_of(out);
+    for (size_t index = 0; index < wgi_batch_of(out); index++) {
+        const wgi_panel a = wgi_matrix_at(&call->in[0], out, index);
+        const size_t row =
+            factor_matrix(&a, out->type, n, call->scratch, wgi_matrix_at(out, out, index).data);
+        if (row < n)
+            return wgi_error_set(
+                call->error, WGT_ERROR_VALUE,
+                "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot",
+                index, row);
     }
     return WGT_OK;
+}
+
+static void say_cholesky(wgi_source *source, const wgi_call *call) {
+    const size_t n = wgi_rows_of(call->out);
+    if (!say_matrices(source, call))
+        return;
+    wgi_say(source, "if ($factor_matrix(&a, %t, %z, %w, &@0) < %z)\n    %!\n", call->out->type, n,
+            WGT_FLOAT64, n * n, n, WGT_ERROR_VALUE);
+    wgi_close_loops(source);
 }
 
 /* L^-T S L^-1 / 2, where the symmetric S has the lower triangle of L^T g. */
@@ -166,7 +233,8 @@ static wgt_var cholesky_rule(wgi_site *site, size_t which, wgt_var g) {
     return wgt_mul(s, wgi_number_like(s, 0.5));
 }
 
-static const wgi_op cholesky_op = {"cholesky", cholesky_kernel, cholesky_rule, .can_fail = true};
+static const wgi_op cholesky_op = {"cholesky", cholesky_kernel, cholesky_rule, .can_fail = true,
+                                   .say = say_cholesky};
 
 wgt_var wgt_cholesky(wgt_var a) {
     if (!wgi_open_floats("cholesky", &a, 1) || !is_square("cholesky", a))

@@ -68,6 +68,17 @@ INLINE void multiply_tile(const wgi_product *product, const tile *at, size_t row
     store_tile(sum, at, c_row, rows, vectors);
 }
 
+#ifdef WGI_EXPORTED
+/* Exported code is kept short: only whole tiles have loops of their own. */
+static void run_tile(const wgi_product *product, const tile *at, size_t rows, size_t vectors) {
+    if (rows == WGI_TILE_ROWS && vectors == TILE_VECTORS)
+        multiply_tile(product, at, WGI_TILE_ROWS, TILE_VECTORS);
+    else if (rows == WGI_TILE_ROWS && vectors == 1)
+        multiply_tile(product, at, WGI_TILE_ROWS, 1);
+    else
+        multiply_tile(product, at, rows, vectors);
+}
+#else
 typedef void tile_kernel(const wgi_product *product, const tile *at);
 
 #define DEFINE(rows, vectors)                                                                      \
@@ -86,6 +97,11 @@ typedef void tile_kernel(const wgi_product *product, const tile *at);
 EACH_TILE(DEFINE)
 static tile_kernel *const tiles[] = {EACH_TILE(NAME)};
 
+INLINE void run_tile(const wgi_product *product, const tile *at, size_t rows, size_t vectors) {
+    tiles[(vectors - 1) * WGI_TILE_ROWS + rows - 1](product, at);
+}
+#endif
+
 void KERNEL(outer)(const wgi_product *product) {
     for (size_t row = 0; row < product->rows; row += WGI_TILE_ROWS) {
         size_t rows = lesser(WGI_TILE_ROWS, product->rows - row);
@@ -94,7 +110,7 @@ void KERNEL(outer)(const wgi_product *product) {
         for (size_t col = 0; col < product->cols; col += BAND) {
             size_t last = lesser(BAND, product->cols - col) - 1;
             at.last_lanes = last % LANES + 1;
-            tiles[last / LANES * WGI_TILE_ROWS + rows - 1](product, &at);
+            run_tile(product, &at, rows, last / LANES + 1);
             at.b += product->b_band;
             at.c += BAND;
         }

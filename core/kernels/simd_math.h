@@ -1,4 +1,4 @@
-/* exp, log and their kin on vectors. With WGI_LIBM, one float64 lane uses libm's instead. */
+/* exp, log and their kin on vectors. With WGI_LIBM, one lane uses libm's instead. */
 #ifndef CORE_KERNELS_SIMD_MATH_H
 #define CORE_KERNELS_SIMD_MATH_H
 
@@ -28,13 +28,13 @@ INLINE vec v_limit(vec a, vec low, vec high) {
 
 #ifdef WGI_LIBM
 
-INLINE vec v_exp(vec a) { return exp(a); }
-INLINE vec v_expm1(vec a) { return expm1(a); }
-INLINE vec v_log(vec a) { return log(a); }
-INLINE vec v_log1p(vec a) { return log1p(a); }
-INLINE vec v_tanh(vec a) { return tanh(a); }
+INLINE vec v_exp(vec a) { return BY_TYPE(expf, exp)(a); }
+INLINE vec v_expm1(vec a) { return BY_TYPE(expm1f, expm1)(a); }
+INLINE vec v_log(vec a) { return BY_TYPE(logf, log)(a); }
+INLINE vec v_log1p(vec a) { return BY_TYPE(log1pf, log1p)(a); }
+INLINE vec v_tanh(vec a) { return BY_TYPE(tanhf, tanh)(a); }
 INLINE vec v_exp_times(vec a, vec factor) {
-    return a > -700 ? factor * exp(a) : factor * exp(a / 2) * exp(a / 2);
+    return a > BY_TYPE(-80, -700) ? factor * v_exp(a) : factor * v_exp(a / 2) * v_exp(a / 2);
 }
 
 #else

@@ -83,6 +83,7 @@ static bool is_ignored(const wgi_softmax *job, size_t row) {
     return job->ignored && job->labels[row] == *job->ignored;
 }
 
+#ifndef ONE_LANE
 /* The labels of several rows, with -1 for one that is ignored. */
 INLINE vec load_labels(const wgi_softmax *job, size_t first, size_t rows) {
     real labels[LANES] = {0};
@@ -128,6 +129,7 @@ static void normalize_across(const wgi_softmax *job, size_t first, size_t rows) 
     for (size_t row = 0; row < rows; row++)
         v_store_part((real *)job->out + (first + row) * length, v_load(x + row * LANES), length);
 }
+#endif
 
 static void normalize_along(const wgi_softmax *job, size_t row) {
     const size_t length = job->length, results = job->kind < WGI_ENTROPY ? length : 1;
@@ -149,10 +151,10 @@ static void normalize_along(const wgi_softmax *job, size_t row) {
 }
 
 void KERNEL(softmax)(const wgi_softmax *job, size_t first, size_t end) {
-    if (job->length > 1 && job->length <= LANES)
-        for (size_t row = first; row < end; row += LANES)
-            normalize_across(job, row, lesser(LANES, end - row));
-    else
-        for (size_t row = first; row < end; row++)
-            normalize_along(job, row);
+#ifndef ONE_LANE
+    for (; job->length > 1 && job->length <= LANES && first < end; first += LANES)
+        normalize_across(job, first, lesser(LANES, end - first));
+#endif
+    for (size_t row = first; row < end; row++)
+        normalize_along(job, row);
 }

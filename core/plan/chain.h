@@ -18,6 +18,8 @@ typedef struct wgi_link {
     uint8_t out, a, b, row;
     wgt_type from;
     wgi_places places;
+    uint8_t word_count;
+    const wgi_word *words; /* of the phrase */
 } wgi_link;
 
 /* A chain's links while they are being written. */

@@ -32,6 +32,7 @@ static void mark_input(wgi_draft *draft, size_t which) {
 
 static void open_draft(wgi_draft *draft) {
     const size_t nodes = draft->tape->count;
+    draft->alignment = WGI_ALIGNMENT;
     draft->next_action = &draft->actions;
     draft->next_chain = &draft->chains;
     draft->marks = wgi_draft_take(draft, nodes);

@@ -16,6 +16,7 @@ wgi_operand *wgi_new_operand(wgi_draft *draft, wgi_home home, const wgi_tensor *
     if (!operand || !buffer)
         return NULL;
     *buffer = (wgi_buffer){.next = draft->buffers, .home = home, .size = size};
+    buffer->type = layout ? layout->type : WGT_BYTE;
     *operand = (wgi_operand){draft->buffers = buffer, 0, layout};
     return operand;
 }
@@ -80,7 +81,7 @@ static wgt_status copy_kernel(const wgi_call *call) {
 }
 
 void wgi_add_copy(wgi_draft *draft, const wgi_operand *to, const wgi_operand *from) {
-    static const wgi_op copy_op = {"copy", .kernel = copy_kernel};
+    static const wgi_op copy_op = {"copy", .kernel = copy_kernel, .kind = WGI_CAST};
     static const wgi_cell copy = {.op = &copy_op};
     if (from && wgi_is_dense(from->layout) && wgi_count(&from->layout->shape) < 2 * WGI_GRAIN)
         wgi_add_move(draft, to, from, wgi_bytes(from->layout));

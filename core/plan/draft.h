@@ -33,26 +33,6 @@ enum {
     WGI_ALL_PASSES = 511
 };
 
-typedef enum wgi_home {
-    WGI_IN_SLAB,
-    WGI_IN_CACHE, /* only within its chain, a tile at a time */
-    WGI_IN_CONSTANTS,
-    WGI_IN_INPUT,
-    WGI_IN_PARAMETER,
-    WGI_IN_SLOT
-} wgi_home;
-
-typedef struct wgi_buffer {
-    struct wgi_buffer *next;
-    wgi_home home;
-    size_t size;
-    size_t place;       /* the offset in the slab, the number of the input, or the slot's node */
-    const void *source; /* a constant's numbers or a parameter's */
-    char *address;
-    struct wgi_action *writer;
-    size_t first, last; /* the actions between which it is alive; an output's `last` is SIZE_MAX */
-} wgi_buffer;
-
 /* A node's value: its recorded type, shape and strides, at some bytes into a buffer. */
 typedef struct wgi_operand {
     wgi_buffer *buffer;
@@ -110,6 +90,7 @@ typedef struct wgi_draft {
     size_t scalar_count, flushed, slot_count;
     wgi_instruction *code;
 
+    size_t alignment; /* of each buffer in the slab */
     size_t slab_size, live_peak;
 } wgi_draft;
 

@@ -1,4 +1,5 @@
 /* Writes a finished draft into one block of memory. */
+#include "core/names.h"
 #include "core/plan/chain.h"
 #include "core/plan/writer.h"
 
@@ -112,6 +113,33 @@ static void write_ends(wgi_writer *writer) {
         plan->updated[i++] = at.leaf->cell->source;
 }
 
+/* Leaves out scratch, which has no writer, and a new value that lies in its parameter. */
+static bool is_outlined(const wgi_buffer *buffer) {
+    return buffer->size && (buffer->home == WGI_IN_CONSTANTS || buffer->parameter ||
+                            (buffer->home == WGI_IN_SLAB && buffer->writer));
+}
+
+static void write_outline(wgi_writer *writer) {
+    const wgi_draft *draft = writer->draft;
+    wgt_plan *plan = writer->plan;
+    for (const wgi_buffer *buffer = draft->buffers; buffer; buffer = buffer->next)
+        plan->buffer_count += is_outlined(buffer);
+    plan->buffers = wgi_write_bulk(writer, NULL, plan->buffer_count * sizeof *plan->buffers);
+    size_t left = plan->buffers ? plan->buffer_count : 0;
+    for (const wgi_buffer *buffer = draft->buffers; left && buffer; buffer = buffer->next)
+        if (is_outlined(buffer))
+            plan->buffers[--left] = *buffer;
+    const size_t inputs = plan->input_count, ends = inputs + plan->output_count;
+    plan->names = (const char **)wgi_write(writer, ends * sizeof *plan->names);
+    for (size_t i = 0; plan->names && i < ends; i++) {
+        const wgt_var end = i < inputs ? draft->inputs[i] : draft->outputs[i - inputs];
+        const char *name = wgi_name_at(draft->tape, wgi_index(end));
+        plan->names[i] = *name ? wgi_write_bulk(writer, name, strlen(name) + 1) : "";
+    }
+    plan->slots = writer->slots;
+    plan->basics = draft->tape->basics;
+}
+
 static void write_plan(wgi_writer *writer) {
     const wgi_draft *draft = writer->draft;
     wgt_plan *plan = writer->plan = wgi_write(writer, sizeof *plan);
@@ -136,6 +164,7 @@ static void write_plan(wgi_writer *writer) {
     write_buffers(writer);
     write_ends(writer);
     write_steps(writer);
+    write_outline(writer);
 }
 
 static bool can_use_threads(const wgi_draft *draft) {

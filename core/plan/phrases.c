@@ -50,7 +50,10 @@ static size_t best_link(const wgi_links *all, size_t first, const wgi_phrase *ph
         for (size_t side = 0; side < 2; side++) {
             wgi_places places = {.y = side ? link.b : link.a};
             if (spells(all, first, phrase, &places)) {
-                *best = (wgi_link){.phrase = phrase->kernel, .places = places};
+                *best = (wgi_link){.phrase = phrase->kernel,
+                                   .places = places,
+                                   .word_count = (uint8_t)phrase->length,
+                                   .words = phrase->words};
                 return phrase->length;
             }
         }

@@ -5,6 +5,28 @@
 #include "core/op.h"
 #include "core/parameter.h"
 
+typedef enum wgi_home {
+    WGI_IN_SLAB,
+    WGI_IN_CACHE, /* only within its chain, a tile at a time */
+    WGI_IN_CONSTANTS,
+    WGI_IN_INPUT,
+    WGI_IN_PARAMETER,
+    WGI_IN_SLOT
+} wgi_home;
+
+typedef struct wgi_buffer {
+    struct wgi_buffer *next;
+    wgi_home home;
+    wgt_type type;
+    size_t size;
+    size_t place;       /* the offset in the slab, the number of the input, or the slot's node */
+    const void *source; /* a constant's numbers or a parameter's */
+    const wgi_parameter *parameter; /* of a leaf that is one */
+    char *address;
+    struct wgi_action *writer;
+    size_t first, last; /* the actions between which it is alive; an output's `last` is SIZE_MAX */
+} wgi_buffer;
+
 typedef struct wgi_step {
     wgt_status (*run)(const void *work);
     const void *work;
@@ -32,6 +54,14 @@ struct wgt_plan {
     wgi_tensor *outputs;
     wgi_parameter **updated;
     size_t step_count, input_count, output_count, update_count;
+
+    /* Only an export needs these: what the steps' addresses mean, and the names of the inputs and
+     * then the outputs. */
+    wgi_buffer *buffers;
+    size_t buffer_count;
+    const double *slots;
+    const char **names;
+    const wgi_basics *basics;
 
     size_t size, slab_size, live_peak, slot_count;
     size_t timed_runs;

@@ -41,8 +41,10 @@ static wgi_operand *leaf_operand(wgi_draft *draft, const wgi_node *node) {
     size_t size = wgi_is_dense(layout) ? wgi_bytes(layout) : wgi_width(layout->type);
     wgi_operand *operand = wgi_new_operand(
         draft, wgi_is_parameter(node) ? WGI_IN_PARAMETER : WGI_IN_CONSTANTS, layout, size);
-    if (operand)
+    if (operand) {
         operand->buffer->source = wgi_node_value(node).data;
+        operand->buffer->parameter = wgi_is_parameter(node) ? node->cell->source : NULL;
+    }
     return operand;
 }
 

@@ -33,8 +33,8 @@ typedef struct slab {
     wgi_table free_by_size;
 } slab;
 
-static size_t size_of(const wgi_buffer *buffer) {
-    return wgi_round_up(buffer->size, WGI_ALIGNMENT);
+static size_t size_of(const slab *layout, const wgi_buffer *buffer) {
+    return wgi_round_up(buffer->size, layout->draft->alignment);
 }
 
 static bool is_tenant(const wgi_buffer *buffer) {
@@ -61,13 +61,13 @@ static bool list_tenants(slab *layout) {
 
 static void move_in(slab *layout, tenant *newcomer) {
     const wgi_buffer *buffer = newcomer->buffer;
-    wgi_entry *vacant = wgi_table_find(&layout->free_by_size, size_of(buffer));
+    wgi_entry *vacant = wgi_table_find(&layout->free_by_size, size_of(layout, buffer));
     if (vacant && vacant->pointer) {
         newcomer->home = vacant->pointer;
         vacant->pointer = newcomer->home->next_free;
     } else {
         newcomer->home = &layout->bins[layout->bin_count++];
-        *newcomer->home = (bin){size_of(buffer), .first = buffer->first};
+        *newcomer->home = (bin){size_of(layout, buffer), .first = buffer->first};
     }
     newcomer->home->last = buffer->last;
 }
@@ -91,13 +91,13 @@ static void fill_bins(slab *layout) {
     for (size_t i = 0; i < draft->action_count; i++) {
         for (tenant *each = layout->moments[i].born; each; each = each->next_born) {
             move_in(layout, each);
-            live += size_of(each->buffer);
+            live += size_of(layout, each->buffer);
         }
         draft->live_peak = wgi_max(draft->live_peak, live);
         for (const tenant *each = layout->moments[i].dead; each; each = each->next_dead) {
             if (share)
                 move_out(layout, each->home);
-            live -= size_of(each->buffer);
+            live -= size_of(layout, each->buffer);
         }
     }
 }

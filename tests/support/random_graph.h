@@ -14,6 +14,7 @@ typedef struct random_graph {
     int64_t width;     /* the size of the long axes, at least 3 */
     bool scalars_only; /* elementwise ops on values of rank 0 */
     bool for_plans;    /* no checkpoints */
+    bool for_export;   /* no custom ops */
 } random_graph;
 
 /* Variables in [-1.5, 1.5). Each `draw` gives other numbers in the same shapes. */

@@ -8,3 +8,8 @@ foreach name : ['agreement', 'passes', 'phrases', 'safety', 'training']
     suite: 'core',
     timeout: 180)
 endforeach
+
+# These load what they compile.
+if not meson.is_cross_build()
+  subdir('export')
+endif
