@@ -49,3 +49,17 @@ wgt_var wgt_full(wgt_tape *tape, wgt_type type, wgt_shape shape, double value) {
     wgi_convert(1, 1, &(wgi_panel){full.data, 1, 1}, type, &(wgi_panel){&value, 1, 1}, WGT_FLOAT64);
     return wgi_record_leaf(tape, WGT_CONSTANT, &full);
 }
+
+wgt_var wgt_arange(wgt_tape *tape, wgt_type type, int64_t count) {
+    const wgt_shape shape = WGT_SHAPE(count);
+    if (!check_layout(tape, "arange", type, &shape))
+        return wgi_failed(tape);
+    void *data = wgi_take(tape, &tape->values, (size_t)count * wgi_width(type));
+    if (!data)
+        return wgi_failed(tape);
+    for (int64_t i = 0; i < count; i++)
+        wgi_convert(1, 1, &(wgi_panel){wgi_offset(data, type, i), 1, 1}, type,
+                    &(wgi_panel){&i, 1, 1}, WGT_INDEX);
+    const wgi_tensor value = wgi_dense(type, &shape, data);
+    return wgi_record_leaf(tape, WGT_CONSTANT, &value);
+}

@@ -1,27 +1,13 @@
 #include "core/options.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/memory.h"
-
-enum { LARGEST_STRUCT = 4096 };
+#include "core/sized.h"
 
 wgt_status wgi_read_sized(void *known, size_t size, const void *given, wgi_error *error) {
-    memset(known, 0, size);
-    if (!given)
-        return WGT_OK;
-    size_t given_size = *(const size_t *)given;
-    if (given_size < sizeof given_size || given_size > LARGEST_STRUCT)
-        return wgi_error_set(error, WGT_ERROR_ARGUMENT,
-                             "options: the size field is %zu; set it to the struct's sizeof",
-                             given_size);
-    for (size_t i = size; i < given_size; i++)
-        if (((const char *)given)[i])
-            return wgi_error_set(error, WGT_ERROR_ARGUMENT,
-                                 "options: a field is set that version " WGI_VERSION " lacks");
-    memcpy(known, given, wgi_min(size, given_size));
-    return WGT_OK;
+    const char *fault = wgi_copy_sized(known, size, given);
+    return fault ? wgi_error_set(error, WGT_ERROR_ARGUMENT, "options: %s", fault) : WGT_OK;
 }
 
 static const char *setting(const char *name) {

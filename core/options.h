@@ -6,8 +6,7 @@
 
 #define WGI_MAX_THREADS 256
 
-/* Copies a struct that starts with its size, or NULL, over `size` bytes of zeros. An older
- * caller's struct may be shorter, and a newer one's longer if the fields past ours are zero. */
+/* wgi_copy_sized, with its fault as an error. */
 wgt_status wgi_read_sized(void *known, size_t size, const void *given, wgi_error *error);
 
 /* Also fills in the environment's settings. `options->allocator` is usable even after an error. */

@@ -81,6 +81,10 @@ int wgt_tape_threads(const wgt_tape *tape) {
     return tape && !tape->broken ? (int)wgi_threads(tape->machine) : 0;
 }
 
+const wgt_allocator *wgt_tape_allocator(const wgt_tape *tape) {
+    return tape && !tape->broken ? &tape->allocator : NULL;
+}
+
 /* ---- Errors ---- */
 
 wgt_status wgt_tape_status(const wgt_tape *tape) {

@@ -9,9 +9,20 @@
  * Errors.  The first error sticks to the tape. Later ops do nothing and return a failed value,
  *   which reads as NaN, so one check at the end covers a whole computation. A NULL tape or store
  *   is one that ran out of memory. The library never prints, aborts or jumps.
+ * Failures.  Besides those that its comment names, any call may fail with WGT_ERROR_MEMORY, with
+ *   WGT_ERROR_STALE for a dropped value, and with WGT_ERROR_ARGUMENT for NULL, a bad option or
+ *   values of two tapes. Shapes and axes other than those stated are WGT_ERROR_SHAPE, and types
+ *   WGT_ERROR_TYPE. A call that returns a status returns that of its tape, store or plan.
  * Shapes.  Row-major, with NumPy's broadcasting and negative axes.
- * Types.  Operands have one type. Only a rank-0 constant takes the type of the other operand.
- * Pointers.  Arrays and strings are copied before the call returns.
+ * Types.  Operands have one type, which is also the result's. Only a rank-0 constant takes the
+ *   type of the other operand.
+ * Ownership.  The caller frees what a _new call or wgt_compile returns, and a _free call accepts
+ *   NULL. Arrays, strings and options are copied before the call returns. A returned string
+ *   belongs to the library.
+ * Options.  A struct of options starts with `size`, which the caller sets to its sizeof. NULL, or
+ *   a field of zero, means the default. Later versions add fields only at the end, so an older
+ *   program's shorter struct works, and so does a newer one's while its new fields are zero.
+ *   Other structs never change. Enums gain values at the end: any status but WGT_OK is a failure.
  * Threads.  One thread at a time uses a tape. Tapes are independent, and any number of them may
  *   read one store while nothing writes to it.
  */
@@ -38,7 +49,10 @@ extern "C" {
 #define WGT_LITERAL_(type) (type)
 #endif
 
-/* The library's version, as "major.minor.patch". */
+/* The version of this header, and that of the library in use, as "major.minor.patch". */
+#define WGT_VERSION_MAJOR 0
+#define WGT_VERSION_MINOR 1
+#define WGT_VERSION_PATCH 0
 WGT_API const char *wgt_version(void);
 
 /* ---- Types ------------------------------------------------------------------------------- */
@@ -49,8 +63,8 @@ typedef struct wgt_pool wgt_pool;
 typedef struct wgt_plan wgt_plan;
 
 typedef struct wgt_var {
-    wgt_tape *tape;
-    uint64_t id; /* Opaque. Two handles of one tape name the same value if their ids are equal. */
+    wgt_tape *tape; /* may be read, to record more on the same tape */
+    uint64_t id;    /* opaque; two handles of one tape name the same value if their ids are equal */
 } wgt_var;
 
 typedef enum wgt_status {
@@ -107,7 +121,7 @@ typedef struct wgt_allocator {
     void *user;
 } wgt_allocator;
 
-/* Options of tapes, stores and pools. NULL, or a field of zero, means the default. */
+/* Options of tapes, stores and pools. */
 typedef struct wgt_options {
     size_t size;                    /* sizeof(wgt_options) */
     const wgt_allocator *allocator; /* default: malloc and free */
@@ -120,6 +134,8 @@ typedef struct wgt_options {
 
 /* A new, empty tape, or NULL. With bad options it is a tape that has failed for good. */
 WGT_API wgt_tape *wgt_tape_new(const wgt_options *options);
+
+/* Frees the tape and all its values, and stops its own threads. Pending assignments are lost. */
 WGT_API void wgt_tape_free(wgt_tape *tape);
 
 /* Drops every node, gradient and pending assignment, and the error. Keeps the memory. */
@@ -134,12 +150,16 @@ WGT_API const char *wgt_tape_error(const wgt_tape *tape);
 WGT_API wgt_var wgt_fail(wgt_tape *tape, wgt_status status, const char *format, ...)
     WGT_PRINTF_(3, 4);
 
-/* The name of the kernel set in use, and the number of threads that a large op uses. */
+/* The name of the kernel set in use, the number of threads that a large op uses, and the
+ * allocator, which lasts as long as the tape. "", 0 and NULL if there is no tape, or its options
+ * were bad. */
 WGT_API const char *wgt_tape_kernels(const wgt_tape *tape);
 WGT_API int wgt_tape_threads(const wgt_tape *tape);
+WGT_API const wgt_allocator *wgt_tape_allocator(const wgt_tape *tape);
 
 /* wgt_rewind drops what was recorded since wgt_mark, and an error raised since. Older values and
- * their gradients stay. A mark serves any number of times, until its own past is dropped. */
+ * their gradients stay. A mark serves any number of times, until its own past is dropped:
+ * then it is WGT_ERROR_STALE. */
 typedef struct wgt_position {
     uint64_t opaque[4];
 } wgt_position;
@@ -147,7 +167,8 @@ WGT_API wgt_position wgt_mark(const wgt_tape *tape);
 WGT_API wgt_status wgt_rewind(wgt_tape *tape, wgt_position mark);
 
 /* Threads that tapes may share; one that finds the pool busy works alone. Results do not depend on
- * the number of threads. Uses `allocator` and `threads`. NULL for bad options or no memory. */
+ * the number of threads. Uses `allocator` and `threads`. NULL for bad options or no memory. It is
+ * freed after the tapes and plans that use it. */
 WGT_API wgt_pool *wgt_pool_new(const wgt_options *options);
 WGT_API void wgt_pool_free(wgt_pool *pool);
 
@@ -165,12 +186,15 @@ enum {
 WGT_API wgt_var wgt_scalar(wgt_tape *tape, double value);
 WGT_API wgt_var wgt_constant(wgt_tape *tape, double value);
 
-/* A leaf holding the row-major array `data` of `type`. */
+/* A leaf holding the row-major array `data`, of this type and shape. Sizes may be 0. */
 WGT_API wgt_var wgt_tensor(wgt_tape *tape, wgt_type type, wgt_shape shape, const void *data,
                            unsigned role);
 
 /* A constant with `value` in every element. */
 WGT_API wgt_var wgt_full(wgt_tape *tape, wgt_type type, wgt_shape shape, double value);
+
+/* The constant 0, 1, ... count - 1, shaped [count], as if cast from indices to `type`. */
+WGT_API wgt_var wgt_arange(wgt_tape *tape, wgt_type type, int64_t count);
 
 /* ---- Reading values ---------------------------------------------------------------------- */
 
@@ -179,7 +203,7 @@ WGT_API wgt_type wgt_type_of(wgt_var x);
 WGT_API wgt_shape wgt_shape_of(wgt_var x);
 WGT_API size_t wgt_size(wgt_var x);
 
-/* The only element of x. NaN, and an error, if it has another number of them. */
+/* The only element of x, of any type. NaN, and an error, if it has another number of them. */
 WGT_API double wgt_item(wgt_var x);
 
 /* Copies x to `out` in row-major order, converted to `type` as by wgt_cast. `count` must be
@@ -189,13 +213,14 @@ WGT_API wgt_status wgt_read(wgt_var x, wgt_type type, void *out, size_t count);
 /* A plan cannot repeat what C does with a number, so wgt_compile objects if wgt_item or wgt_read
  * gave out a value that varies while the graph was still being recorded. These two are allowed.
  * wgt_peek is wgt_item for a number that is only logged. wgt_branch tells whether the only element
- * of a condition is not 0, and records a guard, which fails a plan's run if that changes. */
+ * of a condition is not 0, and records a guard, which fails a plan's run if that changes. After
+ * an error they give NaN and false. */
 WGT_API double wgt_peek(wgt_var x);
 WGT_API bool wgt_branch(wgt_var condition);
 
 /* ---- Derivatives ------------------------------------------------------------------------- */
 
-/* Sweeps back from y, which has one element, and replaces the gradients of the last sweep. */
+/* Sweeps back from y, a float of one element, and replaces the gradients of the last sweep. */
 WGT_API wgt_status wgt_backward(wgt_var y);
 
 /* The same from any y, with an upstream gradient of y's type and shape. */
@@ -203,13 +228,14 @@ WGT_API wgt_status wgt_backward_from(wgt_var y, wgt_var upstream);
 
 /* The last sweep's gradient at x, shaped like x; zeros where the sweep did not reach. It adds no
  * node, can be read and used in ops, and goes stale at the next sweep. Differentiating through it
- * is an error: use wgt_gradients, or wgt_stop_gradient to keep it as a plain value. */
+ * is WGT_ERROR_UNSUPPORTED: use wgt_gradients, or wgt_stop_gradient to keep it as a plain value. */
 WGT_API wgt_var wgt_grad(wgt_var x);
 
 /* The calls below record their results, which can therefore be differentiated again. They leave
  * wgt_grad alone. The xs are any float nodes, constants and inner nodes too. To derive by one use
  * of x and hold its other uses fixed, make that use a wgt_copy(x). `out` may not overlap the
- * other arrays. After an error it holds failed values. */
+ * other arrays. It gets `count` values, each shaped like its x, and zeros where y does not depend
+ * on x. After an error it holds failed values. */
 
 /* out[i] = dy/dxs[i], for a y of one element. */
 WGT_API wgt_status wgt_gradients(wgt_var y, const wgt_var *xs, size_t count, wgt_var *out);
@@ -226,16 +252,16 @@ WGT_API wgt_status wgt_hvp(wgt_var y, const wgt_var *xs, const wgt_var *tangents
                            wgt_var *out);
 
 /* Dense matrices [wgt_size(y), n] and [n, n], where n counts the elements of all the xs, in
- * order. The xs have one type. */
+ * order. The xs have one type, and for the Hessian y has one element. */
 WGT_API wgt_var wgt_jacobian(wgt_var y, const wgt_var *xs, size_t count);
 WGT_API wgt_var wgt_hessian(wgt_var y, const wgt_var *xs, size_t count);
 
-/* A piece of a graph: records a result on `tape` from `inputs`. */
-typedef wgt_var (*wgt_function)(wgt_tape *tape, const wgt_var *inputs, void *user);
+/* A piece of a graph: records a result on `tape` from `inputs`, which are lent for the call. */
+typedef wgt_var (*wgt_function)(void *user, wgt_tape *tape, const wgt_var *inputs);
 
 /* f(inputs), as one node that keeps none of f's inner values: each sweep calls f again, so `user`
  * must outlive the node. f runs on a tape of its own and gets every value and parameter through
- * its one or more inputs. It is an error if a second call gives another result. */
+ * its one or more inputs. A second call that gives another result is WGT_ERROR_VALUE. */
 WGT_API wgt_var wgt_checkpoint(wgt_function f, void *user, const wgt_var *inputs, size_t count);
 
 /* Compares wgt_backward_from on f, under a random upstream gradient, with finite differences, for
@@ -246,7 +272,9 @@ WGT_API wgt_status wgt_check_gradients(wgt_function f, void *user, const wgt_var
                                        size_t count, double tolerance);
 
 /* ---- Elementwise ops --------------------------------------------------------------------- */
-/* Operands broadcast. Ops marked [i] also take indices, up to 2^53 in size. */
+/* Operands are floats, and broadcast to the result's shape. Outside its domain an op gives NaN or
+ * an infinity, which is no error. Ops marked [i] also take indices; one of 2^53 or more in size is
+ * WGT_ERROR_VALUE. */
 
 WGT_API wgt_var wgt_add(wgt_var a, wgt_var b);   /* a + b [i] */
 WGT_API wgt_var wgt_sub(wgt_var a, wgt_var b);   /* a - b [i] */
@@ -256,6 +284,9 @@ WGT_API wgt_var wgt_pow(wgt_var a, wgt_var b);   /* a^b, with 0^0 = 1 */
 WGT_API wgt_var wgt_max(wgt_var a, wgt_var b);   /* the larger; a tie shares the gradient [i] */
 WGT_API wgt_var wgt_min(wgt_var a, wgt_var b);   /* the smaller; likewise [i] */
 WGT_API wgt_var wgt_atan2(wgt_var a, wgt_var b); /* the angle of the point (b, a) */
+
+/* a times a constant. With indices, the factor must be whole. [i] */
+WGT_API wgt_var wgt_scale(wgt_var a, double factor);
 
 WGT_API wgt_var wgt_copy(wgt_var a);          /* a, as a node of its own [i] */
 WGT_API wgt_var wgt_stop_gradient(wgt_var a); /* a, but no gradient passes [i] */
@@ -296,11 +327,12 @@ WGT_API wgt_var wgt_where(wgt_var condition, wgt_var a, wgt_var b);
 /* min(max(a, low), high), with slope 1 at the bounds. [i] */
 WGT_API wgt_var wgt_clamp(wgt_var a, wgt_var low, wgt_var high);
 
-/* a in another type. To an integer type it rounds toward 0 and saturates, and NaN gives 0. */
+/* Any type to any other. To an integer type it rounds toward 0 and saturates, and NaN gives 0. */
 WGT_API wgt_var wgt_cast(wgt_var a, wgt_type type);
 
 /* ---- Ops over axes ----------------------------------------------------------------------- */
-/* These take floats. Over no elements a sum is 0, a product 1, a mean NaN, a max or min an error.
+/* These take floats. A reduction's result lacks the axes, or has them at size 1; none may be named
+ * twice. Over no elements a sum is 0, a product 1, a mean NaN, and a max, min or argmax an error.
  */
 
 WGT_API wgt_var wgt_sum(wgt_var x, wgt_axes axes);
@@ -311,7 +343,7 @@ WGT_API wgt_var wgt_min_over(wgt_var x, wgt_axes axes);  /* likewise */
 WGT_API wgt_var wgt_norm(wgt_var x, wgt_axes axes);      /* sqrt(sum x^2), with slope 0 at 0 */
 WGT_API wgt_var wgt_logsumexp(wgt_var x, wgt_axes axes); /* log(sum exp x) */
 
-/* sum((x - mean)^2) / (n - correction): 0 for the population, 1 for a sample. */
+/* sum((x - mean)^2) / (n - correction): 0 for the population, 1 for a sample; not negative. */
 WGT_API wgt_var wgt_variance(wgt_var x, wgt_axes axes, int correction);
 
 /* The index of the first NaN, or else of the first largest element. The axis is removed. */
@@ -322,37 +354,43 @@ WGT_API wgt_var wgt_softmax(wgt_var x, int axis);     /* exp x / sum exp x; 0 if
 WGT_API wgt_var wgt_log_softmax(wgt_var x, int axis); /* x - logsumexp x */
 WGT_API wgt_var wgt_cumsum(wgt_var x, int axis);      /* running sums, inclusive */
 
-/* (x - mean) / sqrt(variance + epsilon), in x's shape. Gain and bias are a mul and an add. */
+/* (x - mean) / sqrt(variance + epsilon), in x's shape, for an epsilon of 0 or more. Gain and bias
+ * are a mul and an add. */
 WGT_API wgt_var wgt_layer_norm(wgt_var x, wgt_axes axes, double epsilon);
 
 /* ---- Shapes ------------------------------------------------------------------------------ */
-/* These take any type. The first six are views, which copy nothing, except for a reshape that the
+/* These take any type. The first seven are views, which copy nothing, except for a reshape that the
  * layout does not allow. */
 
-WGT_API wgt_var wgt_reshape(wgt_var x, wgt_shape shape); /* one size may be -1: what is left */
-WGT_API wgt_var wgt_transpose(wgt_var x);                /* swaps the last two axes */
-WGT_API wgt_var wgt_permute(wgt_var x, wgt_axes order);  /* axis i is x's order.axis[i] */
-WGT_API wgt_var wgt_broadcast(wgt_var x, wgt_shape shape);
+WGT_API wgt_var wgt_reshape(wgt_var x, wgt_shape shape);   /* one size may be -1: what is left */
+WGT_API wgt_var wgt_transpose(wgt_var x);                  /* swaps the last two axes */
+WGT_API wgt_var wgt_permute(wgt_var x, wgt_axes order);    /* axis i is x's order.axis[i] */
+WGT_API wgt_var wgt_broadcast(wgt_var x, wgt_shape shape); /* repeats axes of size 1, or new ones */
 
 /* Python's x[start:stop:step] along an axis: negative bounds count from the end, and bounds past
- * either end are clipped, so INT64_MAX and INT64_MIN stand for "to the end". */
+ * either end are clipped, so INT64_MAX and INT64_MIN stand for "to the end". The step is not 0. */
 WGT_API wgt_var wgt_slice(wgt_var x, int axis, int64_t start, int64_t stop, int64_t step);
 
-/* Element `index` in row-major order, with rank 0. A negative index counts from the end. */
+/* wgt_select is x at `index` along an axis, which is removed: a row, or a step of a sequence.
+ * wgt_at is element `index` in row-major order, with rank 0. A negative index counts from the end,
+ * and one out of range is WGT_ERROR_VALUE. */
+WGT_API wgt_var wgt_select(wgt_var x, int axis, int64_t index);
 WGT_API wgt_var wgt_at(wgt_var x, int64_t index);
 
-/* One or more values joined along an axis that they have, or along a new one. */
+/* One or more values joined along an axis that they have, or along a new one. Their other sizes
+ * agree. With none, there is no tape to fail, and the result is a failed value of no tape. */
 WGT_API wgt_var wgt_concat(const wgt_var *xs, size_t count, int axis);
 WGT_API wgt_var wgt_stack(const wgt_var *xs, size_t count, int axis);
 
-/* x with `before` and `after` copies of `value` at the two ends of an axis. */
+/* x with `before` and `after` copies of `value` at the two ends of an axis; 0 or more of each. */
 WGT_API wgt_var wgt_pad(wgt_var x, int axis, int64_t before, int64_t after, double value);
 
-/* NumPy's take: the axis is replaced by the shape of `indices`, each of which is in [0, size). */
+/* NumPy's take: the axis is replaced by the shape of `indices`, which have type WGT_INDEX. One
+ * outside [0, size) is WGT_ERROR_VALUE. */
 WGT_API wgt_var wgt_gather(wgt_var x, int axis, wgt_var indices);
 
 /* x, a float, plus `values` added at `indices`; repeated indices add up. `values` is shaped like
- * wgt_gather(x, axis, indices). */
+ * wgt_gather(x, axis, indices), and the indices are checked in the same way. */
 WGT_API wgt_var wgt_scatter_add(wgt_var x, int axis, wgt_var indices, wgt_var values);
 
 /* ---- Linear algebra ---------------------------------------------------------------------- */
@@ -362,20 +400,24 @@ WGT_API wgt_var wgt_scatter_add(wgt_var x, int axis, wgt_var indices, wgt_var va
  * right, as in NumPy. Transposed and sliced views are read where they lie. */
 WGT_API wgt_var wgt_matmul(wgt_var a, wgt_var b);
 
-/* The lower triangular L with L L^T = (a + a^T) / 2. An error unless that is positive definite. */
+/* The lower triangular L with L L^T = (a + a^T) / 2, both [..., n, n]. WGT_ERROR_VALUE unless that
+ * is positive definite. */
 WGT_API wgt_var wgt_cholesky(wgt_var a);
 
-/* The x with a x = b, for b [..., n, k] or [n]. Only the named triangle of a is read. */
+/* The x with a x = b, for a [..., n, n] and b [..., n, k] or [n]. Only the named triangle of a is
+ * read. A 0 on its diagonal is WGT_ERROR_VALUE. */
 typedef enum wgt_triangle { WGT_LOWER, WGT_UPPER } wgt_triangle;
 WGT_API wgt_var wgt_solve_triangular(wgt_var a, wgt_var b, wgt_triangle triangle);
 
 /* ---- Images ------------------------------------------------------------------------------ */
 /* Images are floats [batch, height, width, channels]. A window gives a result at each place where
- * it fits within the padded image. Its options are by height and then width, at most 2^24. */
+ * it fits within the padded image, and there must be one: a side of n becomes
+ * (n + 2 padding - dilation (taps - 1) - 1) / stride + 1, rounded down. Its options are by height
+ * and then width, at most 2^24. */
 
 typedef struct wgt_window {
     size_t size;         /* sizeof(wgt_window) */
-    int64_t stride[2];   /* 0: 1 for a convolution, and the window's size for pooling */
+    int64_t stride[2];   /* 0: 1 for a convolution, and the height or width for pooling */
     int64_t padding[2];  /* on each side: zeros, or for a maximum -infinity */
     int64_t dilation[2]; /* the distance between the window's taps; 0: 1 */
 } wgt_window;
@@ -384,19 +426,22 @@ typedef struct wgt_window {
  * thus sets the groups. The result has a channel for each filter. A bias is an add. */
 WGT_API wgt_var wgt_conv2d(wgt_var x, wgt_var weight, const wgt_window *window);
 
-/* Ties for the maximum share its gradient. An average counts the padding. */
+/* Each channel's maximum or mean in a window of this height and width. Ties for the maximum share
+ * its gradient. An average counts the padding. */
 WGT_API wgt_var wgt_max_pool2d(wgt_var x, int64_t height, int64_t width, const wgt_window *window);
 WGT_API wgt_var wgt_avg_pool2d(wgt_var x, int64_t height, int64_t width, const wgt_window *window);
 
 /* (x - mean) / sqrt(variance + epsilon) scale + shift, for x [batch, ..., channels], by the mean
  * and the uncorrected variance of each channel in this batch. Those are stored through the pointers
- * that are not NULL. All four are [channels]. */
+ * that are not NULL. All four are [channels], the result is shaped like x, and epsilon is 0 or
+ * more. */
 WGT_API wgt_var wgt_batch_norm(wgt_var x, wgt_var scale, wgt_var shift, double epsilon,
                                wgt_var *mean, wgt_var *variance);
 
 /* ---- Losses ------------------------------------------------------------------------------ */
-/* Each is a mean, of rank 0, and none broadcasts. Scores are [..., classes]. Labels are indices in
- * [0, classes), shaped like the scores without their last axis. */
+/* Each is a mean, of rank 0, and none broadcasts. Scores are floats [..., classes]. Labels are
+ * indices, shaped like the scores without their last axis; one outside [0, classes) is
+ * WGT_ERROR_VALUE. */
 
 typedef struct wgt_cross_entropy_options {
     size_t size;         /* sizeof(wgt_cross_entropy_options) */
@@ -413,15 +458,16 @@ WGT_API wgt_var wgt_cross_entropy(wgt_var scores, wgt_var target,
 /* The sum over the wrong classes j of relu(scores[j] - scores[label] + 1). */
 WGT_API wgt_var wgt_svm_loss(wgt_var scores, wgt_var labels);
 
-/* (prediction - target)^2. */
+/* (prediction - target)^2, for floats of one shape. */
 WGT_API wgt_var wgt_squared_error(wgt_var prediction, wgt_var target);
 
-/* -target log sigmoid(logits) - (1 - target) log sigmoid(-logits). */
+/* -target log sigmoid(logits) - (1 - target) log sigmoid(-logits), for floats of one shape. */
 WGT_API wgt_var wgt_binary_cross_entropy(wgt_var logits, wgt_var target);
 
 /* ---- Random numbers ---------------------------------------------------------------------- */
 /* A random number is a function of a seed, a stream and its index: there is no hidden state. */
 
+/* 64 bits, for C's own use, such as a shuffle. Cannot fail. */
 WGT_API uint64_t wgt_random_bits(uint64_t seed, uint64_t stream, uint64_t index);
 
 /* Floats, uniform in [0, 1) or standard normal. The seed is an index value of any shape, such as
@@ -429,22 +475,27 @@ WGT_API uint64_t wgt_random_bits(uint64_t seed, uint64_t stream, uint64_t index)
 WGT_API wgt_var wgt_uniform(wgt_var seed, uint64_t stream, wgt_type type, wgt_shape shape);
 WGT_API wgt_var wgt_normal(wgt_var seed, uint64_t stream, wgt_type type, wgt_shape shape);
 
-/* Each element is 0 with probability `rate`, in [0, 1], and is otherwise divided by 1 - rate. */
+/* Each element of x, a float, is 0 with probability `rate`, in [0, 1], and is otherwise divided by
+ * 1 - rate. */
 WGT_API wgt_var wgt_dropout(wgt_var x, double rate, wgt_var seed, uint64_t stream);
 
 /* ---- Parameters -------------------------------------------------------------------------- */
 /* A store holds named tensors that outlive tapes. Its errors do not stick: a call that fails
  * changes nothing, and leaves its message. A store outlives every use of its values. */
 
-/* Uses `allocator`. NULL for bad options or no memory. */
+/* An empty store, which uses `allocator`. NULL for bad options or no memory. */
 WGT_API wgt_store *wgt_store_new(const wgt_options *options);
 WGT_API void wgt_store_free(wgt_store *store);
+
+/* The message of the last wgt_store_add or wgt_store_set; "" if it succeeded. */
 WGT_API const char *wgt_store_error(const wgt_store *store);
 
-/* Adds a copy of `value`, from any tape, under a new name, as a WGT_VARIABLE or as WGT_DATA. */
+/* Adds a copy of `value`, from any tape, under a new name, as a WGT_VARIABLE or as WGT_DATA. A
+ * name in use is WGT_ERROR_ARGUMENT, and a failed value gives its tape's error. */
 WGT_API wgt_status wgt_store_add(wgt_store *store, const char *name, wgt_var value, unsigned role);
 
-/* Overwrites a parameter at once, with a value of its type and shape. */
+/* Overwrites a parameter at once, with a value of its type and shape. Plans see the new value at
+ * their next run. An unknown name is WGT_ERROR_ARGUMENT. */
 WGT_API wgt_status wgt_store_set(wgt_store *store, const char *name, wgt_var value);
 
 /* The names, in the order of their adding, owned by the store. NULL past the end. */
@@ -453,11 +504,13 @@ WGT_API const char *wgt_store_name(const wgt_store *store, size_t index);
 WGT_API bool wgt_store_has(const wgt_store *store, const char *name);
 
 /* The parameter as a leaf, without a copy: the same leaf until the parameter is overwritten. From
- * then on the old leaf and its views are stale, and so is a sweep that reaches them. */
+ * then on the old leaf and its views are stale, and so is a sweep that reaches them. An unknown
+ * name is WGT_ERROR_ARGUMENT. */
 WGT_API wgt_var wgt_param(wgt_tape *tape, wgt_store *store, const char *name);
 
 /* wgt_assign records that a leaf from wgt_param is to take a value of its type and shape, once
- * per commit. wgt_commit carries out all the pending assignments or, on a failed tape, none. */
+ * per commit. wgt_commit carries out all the pending assignments or none: none on a failed
+ * tape, and none, with WGT_ERROR_STALE, if a parameter was overwritten after its wgt_assign. */
 WGT_API wgt_status wgt_assign(wgt_var parameter, wgt_var value);
 WGT_API wgt_status wgt_commit(wgt_tape *tape);
 
@@ -474,11 +527,14 @@ typedef struct wgt_plan_options {
 
 /* Compiles what the outputs, the guards and the pending assignments need, for the tape's kernels
  * and threads. Inputs are variables or data, and every other leaf must be a parameter or a
- * constant, which is frozen. A checkpoint cannot be compiled. NULL fails the tape; success leaves
- * it as it was. `options` may be NULL. */
+ * constant, which is frozen. NULL fails the tape, and success leaves it as it was. A checkpoint, a
+ * result of wgt_grad and an early wgt_item or wgt_read are WGT_ERROR_UNSUPPORTED, and a buffer that
+ * is too small is WGT_ERROR_MEMORY. */
 WGT_API wgt_plan *wgt_compile(wgt_tape *tape, const wgt_var *inputs, size_t input_count,
                               const wgt_var *outputs, size_t output_count,
                               const wgt_plan_options *options);
+
+/* Stops the plan's own threads, and frees it, unless it lives in the caller's buffer. */
 WGT_API void wgt_plan_free(wgt_plan *plan);
 
 /* Lends a row-major array, of the recorded type and shape, to all later runs, which read it
@@ -487,10 +543,12 @@ WGT_API wgt_status wgt_plan_bind(wgt_plan *plan, size_t input, wgt_type type, wg
                                  const void *data);
 
 /* Computes the outputs from the inputs and the parameters as they are now, and then carries out
- * the assignments. A run that fails changes no parameter. */
+ * the assignments. It fails with WGT_ERROR_ARGUMENT for an unbound input, WGT_ERROR_BRANCH for a
+ * guard, or WGT_ERROR_VALUE where an op would, and then changes no parameter. */
 WGT_API wgt_status wgt_plan_run(wgt_plan *plan);
 
-/* As wgt_item and wgt_read, for an output of the last run. */
+/* As wgt_item and wgt_read, for an output of the last run. Before the first run it is
+ * WGT_ERROR_STALE, and after a failed one that run's error. */
 WGT_API double wgt_plan_item(wgt_plan *plan, size_t output);
 WGT_API wgt_status wgt_plan_read(wgt_plan *plan, size_t output, wgt_type type, void *out,
                                  size_t count);
@@ -502,7 +560,7 @@ WGT_API const char *wgt_plan_error(const wgt_plan *plan);
 WGT_API size_t wgt_plan_size(const wgt_plan *plan);
 
 /* wgt_plan_print lists the steps, with each one's mean time over the runs since timing was
- * turned on. */
+ * turned on. The text is for people, and may change. A failed write is WGT_ERROR_IO. */
 WGT_API void wgt_plan_time_steps(wgt_plan *plan, bool on);
 WGT_API wgt_status wgt_plan_print(wgt_plan *plan, FILE *stream);
 
@@ -558,11 +616,12 @@ typedef struct wgt_custom_op {
                             const wgt_array *gradient);
 } wgt_custom_op;
 
-/* Applies a custom op to one or more inputs. */
+/* Applies a custom op, which needs a name and `forward`, to one or more inputs of any types. A
+ * reason from `shape` is WGT_ERROR_SHAPE, and one from another callback WGT_ERROR_VALUE. */
 WGT_API wgt_var wgt_custom(const wgt_custom_op *op, const wgt_var *inputs, size_t count);
 
 /* ---- Looking at a tape ------------------------------------------------------------------- */
-/* None of these adds a node. */
+/* None of these adds a node. A number that is out of range is WGT_ERROR_ARGUMENT. */
 
 /* Gives x a name, for messages and pictures, and returns x. */
 WGT_API wgt_var wgt_named(wgt_var x, const char *name);
@@ -577,6 +636,7 @@ WGT_API size_t wgt_node_index(wgt_var x); /* SIZE_MAX for a failed value */
 WGT_API const char *wgt_node_op(wgt_var x);
 WGT_API const char *wgt_node_name(wgt_var x);
 
+/* The operands of x's op, of which a leaf has none. */
 WGT_API size_t wgt_node_input_count(wgt_var x);
 WGT_API wgt_var wgt_node_input(wgt_var x, size_t which);
 
@@ -589,7 +649,8 @@ WGT_API wgt_status wgt_local_gradient(wgt_var x, size_t which, size_t element, d
                                       size_t count);
 
 /* Writes the graph as Graphviz DOT: ops, names and shapes, values in green and the last sweep's
- * gradients in red. Works on a failed tape too, and returns only an error of its own. */
+ * gradients in red. Works on a failed tape too, and returns only an error of its own, such as
+ * WGT_ERROR_IO. The stream stays open. */
 WGT_API wgt_status wgt_write_dot(wgt_tape *tape, FILE *stream);
 
 #ifdef __cplusplus

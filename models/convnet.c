@@ -5,7 +5,7 @@
 enum { BATCH, HEIGHT, WIDTH, CHANNELS };
 
 /* Pooling comes first, so that the norm and the activation have a quarter of the work. */
-static wgt_var block(const wgt_convnet *net, const wgt_nn *nn, size_t i, wgt_var x) {
+static wgt_var block(const conv_net *net, const wgt_nn *nn, size_t i, wgt_var x) {
     const wgt_window same_size = {.size = sizeof same_size, .padding = {1, 1}};
     const wgt_nn_options options = {.size = sizeof options, .no_bias = 1, .window = &same_size};
     x = wgt_nn_conv2d(nn, numbered("conv", i).text, x, net->channels[i - 1], 3, 3, &options);
@@ -16,7 +16,7 @@ static wgt_var block(const wgt_convnet *net, const wgt_nn *nn, size_t i, wgt_var
     return net->activation ? net->activation(x) : x;
 }
 
-wgt_var wgt_convnet_apply(const wgt_convnet *net, const wgt_nn *nn, wgt_var x) {
+wgt_var convnet_apply(const conv_net *net, const wgt_nn *nn, wgt_var x) {
     for (size_t i = 1; i <= net->blocks; i++)
         x = block(net, nn, i, x);
     wgt_shape shape = wgt_shape_of(x);

@@ -7,14 +7,14 @@
 /* Block i, from 1, is the 3x3 convolution "conv<i>", the batch norm "bn<i>" and the activation.
  * Blocks 1, 2 and 4 max-pool 2x2 before the norm, if the image is that large. Then each channel's
  * maximum goes to the linear layer "fc". */
-typedef struct wgt_convnet {
+typedef struct conv_net {
     size_t blocks;
     const int64_t *channels; /* of each block */
     int64_t classes;
     wgt_var (*activation)(wgt_var); /* NULL for none */
-} wgt_convnet;
+} conv_net;
 
 /* [batch, height, width, channels] -> [batch, classes]. */
-wgt_var wgt_convnet_apply(const wgt_convnet *net, const wgt_nn *nn, wgt_var x);
+wgt_var convnet_apply(const conv_net *net, const wgt_nn *nn, wgt_var x);
 
 #endif

@@ -8,9 +8,9 @@
  * n + 1 weights, of which the last is the bias. */
 
 /* Gate by gate: the products, their sum, times -1, exp, plus 1, reciprocal. */
-wgt_var wgt_sigmoid_gate(const wgt_var *w, const wgt_var *x, size_t n);
+wgt_var sigmoid_gate(const wgt_var *w, const wgt_var *x, size_t n);
 
 /* With one sigmoid node in place of the last four. */
-wgt_var wgt_fused_sigmoid_gate(const wgt_var *w, const wgt_var *x, size_t n);
+wgt_var fused_sigmoid_gate(const wgt_var *w, const wgt_var *x, size_t n);
 
 #endif

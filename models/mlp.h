@@ -5,20 +5,20 @@
 #include <wengert_models.h>
 
 /* Layer i, from 1, is the linear layer "fc<i>". */
-typedef struct wgt_mlp {
+typedef struct mlp_net {
     wgt_store *store;
     size_t layers;                  /* 1 is the linear classifier */
     const int64_t *sizes;           /* layers + 1 of them: inputs, hidden units, outputs */
     wgt_var (*activation)(wgt_var); /* between layers; NULL for none */
     bool batch_norm;                /* hidden layer i has "bn<i>" in place of a bias */
-} wgt_mlp;
+} mlp_net;
 
 /* Adds the parameters to the store: normal weights of this deviation, and biases of 0. Returns the
  * status of the seed's tape. */
-wgt_status wgt_mlp_init(const wgt_mlp *net, wgt_type type, double deviation, wgt_var seed);
+wgt_status mlp_init(const mlp_net *net, wgt_type type, double deviation, wgt_var seed);
 
 /* [..., inputs] -> [..., outputs]: in evaluation, or with the store, mode and start of `nn`. */
-wgt_var wgt_mlp_scores(const wgt_mlp *net, wgt_var x);
-wgt_var wgt_mlp_apply(const wgt_mlp *net, const wgt_nn *nn, wgt_var x);
+wgt_var mlp_scores(const mlp_net *net, wgt_var x);
+wgt_var mlp_apply(const mlp_net *net, const wgt_nn *nn, wgt_var x);
 
 #endif

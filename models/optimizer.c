@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/sized.h"
+
 enum { NAME_CAPACITY = 256 };
 
 /* The rank-0 values that parameters share. One that the method does not use has no tape. */
@@ -38,8 +40,6 @@ static bool counts_steps(const wgt_optimizer *options) {
 static bool in_range(double value, double limit) { return value >= 0 && value < limit; }
 
 static const char *fault_in(const wgt_optimizer *options) {
-    if (options->size != sizeof *options)
-        return "size must be sizeof(wgt_optimizer)";
     if ((unsigned)options->method > WGT_RMSPROP)
         return "unknown method";
     if (!in_range(options->momentum, 1) || !in_range(options->beta1, 1) ||
@@ -85,17 +85,17 @@ static void check_parameter(wgt_tape *tape, wgt_var parameter, size_t index) {
 /* Checks what both public calls are given. */
 static update begin(wgt_tape *tape, const wgt_optimizer *options, wgt_store *store,
                     const wgt_var *parameters, size_t count) {
-    static const wgt_optimizer plain = {.size = sizeof plain};
-    const char *fault = options ? fault_in(options) : NULL;
+    wgt_optimizer known;
+    const char *fault = wgi_copy_sized(&known, sizeof known, options);
+    if (!fault)
+        fault = fault_in(&known);
     if (fault)
         wgt_fail(tape, WGT_ERROR_ARGUMENT, "optimizer: %s", fault);
     if (!store)
         wgt_fail(tape, WGT_ERROR_MEMORY, "optimizer: %s", wgt_store_error(store));
     for (size_t i = 0; i < count; i++)
         check_parameter(tape, parameters[i], i);
-    return (update){.options = with_defaults(options && !fault ? *options : plain),
-                    .tape = tape,
-                    .store = store};
+    return (update){.options = with_defaults(known), .tape = tape, .store = store};
 }
 
 /* ---- State ------------------------------------------------------------------------------- */
@@ -110,11 +110,7 @@ static bool name_state(const update *u, const char *owner, const char *part, cha
     return wgt_tape_status(u->tape) == WGT_OK;
 }
 
-static void add_state(const update *u, const char *owner, const char *part, wgt_type type,
-                      wgt_shape shape) {
-    char name[NAME_CAPACITY];
-    if (!name_state(u, owner, part, name) || wgt_store_has(u->store, name))
-        return;
+static void add_zeros(const update *u, const char *name, wgt_type type, wgt_shape shape) {
     wgt_position mark = wgt_mark(u->tape);
     wgt_status status = wgt_store_add(u->store, name, wgt_full(u->tape, type, shape, 0), WGT_DATA);
     if (status == WGT_OK)
@@ -123,14 +119,21 @@ static void add_state(const update *u, const char *owner, const char *part, wgt_
         wgt_fail(u->tape, status, "optimizer: %s", wgt_store_error(u->store));
 }
 
-static wgt_var state(const update *u, const char *owner, const char *part) {
+/* A tensor of the state, which starts as zeros. */
+static wgt_var state(const update *u, const char *owner, const char *part, wgt_type type,
+                     wgt_shape shape) {
     char name[NAME_CAPACITY];
-    if (name_state(u, owner, part, name) && wgt_store_has(u->store, name))
-        return wgt_param(u->tape, u->store, name);
-    return wgt_fail(u->tape, WGT_ERROR_ARGUMENT,
-                    "optimizer: the store has no %s: call wgt_optimizer_setup first, with the same "
-                    "options and parameters",
-                    name);
+    if (name_state(u, owner, part, name) && !wgt_store_has(u->store, name))
+        add_zeros(u, name, type, shape);
+    return wgt_param(u->tape, u->store, name);
+}
+
+static wgt_var step_count(const update *u) {
+    return state(u, "", "steps", WGT_INDEX, WGT_SCALAR_SHAPE);
+}
+
+static wgt_var sum_of(const update *u, wgt_var w, const char *part) {
+    return state(u, wgt_node_name(w), part, wgt_type_of(w), wgt_shape_of(w));
 }
 
 wgt_status wgt_optimizer_setup(const wgt_optimizer *optimizer, wgt_store *store,
@@ -139,20 +142,17 @@ wgt_status wgt_optimizer_setup(const wgt_optimizer *optimizer, wgt_store *store,
         return WGT_ERROR_ARGUMENT;
     update u = begin(parameters[0].tape, optimizer, store, parameters, count);
     if (counts_steps(&u.options))
-        add_state(&u, "", "steps", WGT_INDEX, WGT_SCALAR_SHAPE);
+        step_count(&u);
     for (size_t i = 0; i < count; i++) {
-        wgt_var w = parameters[i];
         if (is_adam(&u.options) || u.options.momentum != 0)
-            add_state(&u, wgt_node_name(w), "momentum", wgt_type_of(w), wgt_shape_of(w));
+            sum_of(&u, parameters[i], "momentum");
         if (u.options.method != WGT_SGD)
-            add_state(&u, wgt_node_name(w), "squares", wgt_type_of(w), wgt_shape_of(w));
+            sum_of(&u, parameters[i], "squares");
     }
     return wgt_tape_status(u.tape);
 }
 
 /* ---- What all parameters share ----------------------------------------------------------- */
-
-static wgt_var times(wgt_var x, double factor) { return wgt_mul(x, wgt_constant(x.tape, factor)); }
 
 static wgt_var as_type(wgt_var x, wgt_type type) {
     return !x.tape || wgt_type_of(x) == type ? x : wgt_cast(x, type);
@@ -161,7 +161,7 @@ static wgt_var as_type(wgt_var x, wgt_type type) {
 /* 1 + beta + ... + beta^(steps - 1): a decayed sum over this is a mean, with no bias toward 0. */
 static wgt_var total_weight(double beta, wgt_var steps) {
     wgt_var power = wgt_pow(wgt_constant(steps.tape, beta), wgt_cast(steps, WGT_FLOAT64));
-    return times(wgt_sub(wgt_constant(steps.tape, 1), power), 1 / (1 - beta));
+    return wgt_scale(wgt_sub(wgt_constant(steps.tape, 1), power), 1 / (1 - beta));
 }
 
 /* x / (sqrt(squares / weight) + epsilon) = root x / (sqrt(squares) + root epsilon), where root is
@@ -169,20 +169,20 @@ static wgt_var total_weight(double beta, wgt_var steps) {
 static void fold_weight_of_squares(const update *u, factors *f, wgt_var weight) {
     wgt_var root = wgt_sqrt(weight);
     f->rate = wgt_mul(as_type(f->rate, WGT_FLOAT64), root);
-    f->epsilon = times(root, u->options.epsilon);
+    f->epsilon = wgt_scale(root, u->options.epsilon);
 }
 
 /* Advances the step count, and sets the factors that follow from it. */
 static void count_step(const update *u, factors *f) {
     const wgt_optimizer *options = &u->options;
-    wgt_var before = state(u, "", "steps");
+    wgt_var before = step_count(u);
     wgt_var steps = wgt_add(before, wgt_full(u->tape, WGT_INDEX, WGT_SCALAR_SHAPE, 1));
     wgt_assign(before, steps);
     f->rate = as_type(f->rate, WGT_FLOAT64);
     if (options->schedule)
         f->rate = wgt_mul(f->rate, wgt_schedule_at(options->schedule, before));
     if (options->method == WGT_ADAMW)
-        f->kept = wgt_sub(wgt_constant(u->tape, 1), times(f->rate, options->weight_decay));
+        f->kept = wgt_sub(wgt_constant(u->tape, 1), wgt_scale(f->rate, options->weight_decay));
     if (is_adam(options)) {
         f->rate = wgt_div(f->rate, total_weight(options->beta1, steps));
         fold_weight_of_squares(u, f, total_weight(options->beta2, steps));
@@ -230,9 +230,9 @@ static factors factors_as(const factors *f, wgt_type type) {
  * gradients a sum would sink into the subnormal numbers and stick there, where each product takes
  * a hundred times as long, so it is let go a little before. */
 static wgt_var accumulate(const update *u, wgt_var w, const char *part, double beta, wgt_var term) {
-    wgt_var old = state(u, wgt_node_name(w), part);
+    wgt_var old = sum_of(u, w, part);
     double least = wgt_type_of(w) == WGT_FLOAT32 ? FLT_MIN / FLT_EPSILON : DBL_MIN / DBL_EPSILON;
-    wgt_var sum = wgt_add(term, times(wgt_hardshrink(old, wgt_constant(u->tape, least)), beta));
+    wgt_var sum = wgt_add(term, wgt_scale(wgt_hardshrink(old, wgt_constant(u->tape, least)), beta));
     wgt_assign(old, sum);
     return sum;
 }
@@ -253,7 +253,7 @@ static wgt_var direction(const update *u, const factors *f, wgt_var w, wgt_var g
     if (options->momentum == 0)
         return g;
     wgt_var momentum = accumulate(u, w, "momentum", options->momentum, g);
-    return options->nesterov ? wgt_add(g, times(momentum, options->momentum)) : momentum;
+    return options->nesterov ? wgt_add(g, wgt_scale(momentum, options->momentum)) : momentum;
 }
 
 static void descend(const update *u, const factors *f, wgt_var w, wgt_var gradient) {
@@ -263,7 +263,7 @@ static void descend(const update *u, const factors *f, wgt_var w, wgt_var gradie
     if (u->options.method == WGT_ADAMW)
         start = wgt_mul(w, f->kept);
     else if (u->options.weight_decay != 0)
-        g = wgt_add(g, times(w, u->options.weight_decay));
+        g = wgt_add(g, wgt_scale(w, u->options.weight_decay));
     wgt_assign(w, wgt_sub(start, wgt_mul(f->rate, direction(u, f, w, g))));
 }
 

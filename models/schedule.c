@@ -3,11 +3,9 @@
 
 #include <math.h>
 
+#include "core/sized.h"
+
 static const char *fault_in(const wgt_schedule *schedule) {
-    if (!schedule)
-        return "the schedule is NULL";
-    if (schedule->size != sizeof *schedule)
-        return "size must be sizeof(wgt_schedule)";
     if ((unsigned)schedule->curve > WGT_CURVE_COSINE)
         return "unknown curve";
     if (schedule->warmup < 0)
@@ -34,16 +32,12 @@ static wgt_var curve_at(const wgt_schedule *schedule, wgt_var progress) {
     /* (1 + cos(pi p)) / 2 = cos(pi p / 2)^2 */
     wgt_var left = schedule->curve == WGT_CURVE_LINEAR
                        ? wgt_sub(one, done)
-                       : wgt_square(wgt_cos(wgt_mul(done, wgt_constant(tape, M_PI_2))));
-    return wgt_add(factor, wgt_mul(left, wgt_constant(tape, 1 - schedule->factor)));
+                       : wgt_square(wgt_cos(wgt_scale(done, M_PI_2)));
+    return wgt_add(factor, wgt_scale(left, 1 - schedule->factor));
 }
 
-wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step) {
+static wgt_var factor_at(const wgt_schedule *schedule, wgt_var step) {
     wgt_tape *tape = step.tape;
-    const char *fault = fault_in(schedule);
-    if (fault)
-        return wgt_fail(tape, WGT_ERROR_ARGUMENT, "schedule: %s", fault);
-
     wgt_var now = wgt_cast(step, WGT_FLOAT64), one = wgt_constant(tape, 1);
     wgt_var ramp = wgt_constant(tape, fmax((double)schedule->warmup, 1));
     wgt_var warmth = wgt_min(wgt_div(wgt_add(now, one), ramp), one);
@@ -52,4 +46,13 @@ wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step) {
     wgt_var since = wgt_relu(wgt_sub(now, wgt_constant(tape, (double)schedule->warmup)));
     wgt_var progress = wgt_div(since, wgt_constant(tape, (double)schedule->steps));
     return wgt_mul(warmth, curve_at(schedule, progress));
+}
+
+wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step) {
+    wgt_schedule known;
+    const char *fault = wgi_copy_sized(&known, sizeof known, schedule);
+    if (!fault)
+        fault = fault_in(&known);
+    return fault ? wgt_fail(step.tape, WGT_ERROR_ARGUMENT, "schedule: %s", fault)
+                 : factor_at(&known, step);
 }

@@ -14,7 +14,8 @@ extern "C" {
 /* A layer is a function, and a net is C code that calls some. The layer `name` keeps its tensors in
  * the store as "name.weight" and so on, named and laid out as in PyTorch's state_dict. In training
  * it adds those that are missing, at once and in its input's type; in evaluation they are an error.
- * Channels, or features, are the last axis. */
+ * Channels, or features, are the last axis, and inputs are floats. A tensor in the store whose
+ * shape does not suit the call is WGT_ERROR_SHAPE. A tensor's name has at most 199 bytes. */
 
 /* Weights start normal, with this deviation, and biases at 0. */
 typedef enum wgt_start {
@@ -26,15 +27,15 @@ typedef enum wgt_start {
 
 /* What the layers of a net share. To treat one layer differently, give it a changed copy. */
 typedef struct wgt_nn {
-    size_t size; /* sizeof(wgt_nn) */
-    wgt_store *store;
-    int training; /* nonzero: train; zero: evaluate, which changes nothing in the store */
+    size_t size;      /* sizeof(wgt_nn) */
+    wgt_store *store; /* the caller's */
+    int training;     /* nonzero: train; zero: evaluate, which changes nothing in the store */
     wgt_start start;
     double gain;  /* multiplies the start's deviation; default 1 */
     int64_t seed; /* decides the first weights, and what dropout drops */
 } wgt_nn;
 
-/* NULL, or a field of zero, means the default. It is an error to set one that the layer ignores. */
+/* It is WGT_ERROR_ARGUMENT to set an option that the layer does not take. */
 typedef struct wgt_nn_options {
     size_t size;              /* sizeof(wgt_nn_options) */
     int no_bias;              /* linear, conv2d, attention; nonzero: leave the biases out */
@@ -53,29 +54,34 @@ WGT_API wgt_var wgt_nn_linear(const wgt_nn *nn, const char *name, wgt_var x, int
 WGT_API wgt_var wgt_nn_conv2d(const wgt_nn *nn, const char *name, wgt_var x, int64_t outputs,
                               int64_t height, int64_t width, const wgt_nn_options *options);
 
-/* Normalizes each channel. Training uses the batch's statistics, and assigns to running_mean,
- * running_var and num_batches_tracked, so a name serves once per commit. Evaluation uses those. */
+/* Normalizes each channel of [batch, ..., channels], and keeps the shape. Training uses the batch's
+ * statistics, from 2 or more values of each channel, and assigns to running_mean, running_var and
+ * num_batches_tracked, so a name serves once per commit. Evaluation uses those. */
 WGT_API wgt_var wgt_nn_batch_norm(const wgt_nn *nn, const char *name, wgt_var x,
                                   const wgt_nn_options *options);
 
-/* Normalizes along the last axis, and applies a weight and a bias. */
+/* Normalizes [..., features] along the last axis, and applies a weight and a bias [features]. */
 WGT_API wgt_var wgt_nn_layer_norm(const wgt_nn *nn, const char *name, wgt_var x,
                                   const wgt_nn_options *options);
 
-/* Indices [...] -> rows [..., width] of a weight [count, width]. He and Glorot start it at 1. */
+/* Indices [...] -> rows [..., width] of a weight [count, width] of `type`. He and Glorot give it a
+ * deviation of 1. An index outside [0, count) is WGT_ERROR_VALUE. */
 WGT_API wgt_var wgt_nn_embedding(const wgt_nn *nn, const char *name, wgt_var indices, wgt_type type,
-                                 int64_t count, int64_t width);
+                                 int64_t count, int64_t width, const wgt_nn_options *options);
 
 /* wgt_dropout in training, and x in evaluation. For a new mask at each step it assigns to the
  * counter "random.name", so a name serves once per commit. */
-WGT_API wgt_var wgt_nn_dropout(const wgt_nn *nn, const char *name, wgt_var x, double rate);
+WGT_API wgt_var wgt_nn_dropout(const wgt_nn *nn, const char *name, wgt_var x, double rate,
+                               const wgt_nn_options *options);
 
-/* Self-attention on [batch, positions, width], as PyTorch's MultiheadAttention with batch_first. */
+/* Self-attention on [batch, positions, width], as PyTorch's MultiheadAttention with batch_first. It
+ * keeps the shape. The heads divide the width. */
 WGT_API wgt_var wgt_nn_attention(const wgt_nn *nn, const char *name, wgt_var x, int64_t heads,
                                  const wgt_nn_options *options);
 
 /* Lists the store's variables that the tape has used, in that order and without running
- * statistics, and returns their number. More than `capacity` is an error, and gives 0. */
+ * statistics, and returns their number. With NULL and 0 it only counts them. Otherwise more than
+ * `capacity` is WGT_ERROR_ARGUMENT. After any error it returns 0. */
 WGT_API size_t wgt_nn_parameters(const wgt_nn *nn, wgt_tape *tape, wgt_var *out, size_t capacity);
 
 /* ---- Rate schedules ---------------------------------------------------------------------- */
@@ -96,7 +102,8 @@ typedef struct wgt_schedule {
     double factor;  /* ...to go from 1 to this */
 } wgt_schedule;
 
-/* The float64 factor on the rate at `step`, which counts from 0 and has any type and shape. */
+/* The float64 factor on the rate at `step`, which counts from 0 and has any type. It is shaped like
+ * `step`. NULL is the flat schedule. */
 WGT_API wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step);
 
 /* ---- Optimizers -------------------------------------------------------------------------- */
@@ -104,7 +111,8 @@ WGT_API wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step);
 typedef enum wgt_method { WGT_SGD, WGT_ADAM, WGT_ADAMW, WGT_RMSPROP } wgt_method;
 
 /* The formulas and defaults are PyTorch's. NULL, or a field of zero, means the default, which is
- * plain SGD. It is an error to set a field that the method does not use. */
+ * plain SGD. It is WGT_ERROR_ARGUMENT to set a field that the method does not use. Where the
+ * default is not 0, 1e-30 serves for 0. */
 typedef struct wgt_optimizer {
     size_t size; /* sizeof(wgt_optimizer) */
     wgt_method method;
@@ -120,16 +128,23 @@ typedef struct wgt_optimizer {
     const char *name; /* starts the names of its state in the store; default "optimizer" */
 } wgt_optimizer;
 
-/* Adds the optimizer's state to the store, as zeros, for one or more leaves from wgt_param. State
- * that the store already has is kept. Plain SGD without a schedule has none. */
-WGT_API wgt_status wgt_optimizer_setup(const wgt_optimizer *optimizer, wgt_store *store,
-                                       const wgt_var *parameters, size_t count);
+/* These record one step, as assignments to the parameters and the optimizer's state, which take
+ * effect at wgt_commit or at each run of a plan. State that the store lacks is added at once, as
+ * zeros, under names of at most 255 bytes. `rate` is a float of rank 0. */
 
-/* Records one step down the gradients, as assignments to the parameters and the state, which take
- * effect at wgt_commit or at each run of a plan. `rate` is a float of rank 0. */
+/* Down the gradient of `loss`, a float of one element, for all that wgt_nn_parameters would list:
+ * the store's variables that the loss's tape has used. None is WGT_ERROR_ARGUMENT. */
+WGT_API wgt_status wgt_optimizer_minimize(const wgt_optimizer *optimizer, wgt_store *store,
+                                          wgt_var loss, wgt_var rate);
+
+/* For one or more float variables from wgt_param, down gradients of their types and shapes. */
 WGT_API wgt_status wgt_optimizer_step(const wgt_optimizer *optimizer, wgt_store *store,
                                       const wgt_var *parameters, const wgt_var *gradients,
                                       size_t count, wgt_var rate);
+
+/* Only adds the state that such a step would, so that a saved run can be loaded over the store. */
+WGT_API wgt_status wgt_optimizer_setup(const wgt_optimizer *optimizer, wgt_store *store,
+                                       const wgt_var *parameters, size_t count);
 
 /* ---- Files ------------------------------------------------------------------------------- */
 /* A wgt_file moves a store's tensors to and from safetensors and .npy, and holds what a store does
@@ -140,7 +155,7 @@ WGT_API wgt_status wgt_optimizer_step(const wgt_optimizer *optimizer, wgt_store 
 typedef struct wgt_file wgt_file;
 typedef enum wgt_format { WGT_SAFETENSORS, WGT_NPY } wgt_format;
 
-/* Uses `allocator`. NULL for bad options or no memory. */
+/* One with no metadata, which uses `allocator`. NULL for bad options or no memory. */
 WGT_API wgt_file *wgt_file_new(const wgt_options *options);
 WGT_API void wgt_file_free(wgt_file *file);
 
@@ -152,13 +167,14 @@ WGT_API const char *wgt_file_error(const wgt_file *file);
  * WGT_DATA, named "array". Any other store must have just the file's names and shapes, and is
  * overwritten; it keeps its roles and its float types.
  * Half and bfloat16 become float32, booleans bytes, and integers other than uint8 indices. A
- * damaged file is WGT_ERROR_VALUE, and another format or type WGT_ERROR_UNSUPPORTED. */
+ * damaged file is WGT_ERROR_VALUE, another format or type WGT_ERROR_UNSUPPORTED, and a path that
+ * cannot be read WGT_ERROR_IO. */
 WGT_API wgt_status wgt_file_load(wgt_file *file, wgt_store *store, const char *path);
 WGT_API wgt_status wgt_file_decode(wgt_file *file, wgt_store *store, const void *bytes,
                                    size_t size);
 
 /* Writes the store and the metadata; for .npy, the store's only tensor alone. The file is written
- * beside `path` and then renamed, so `path` always holds a whole one. */
+ * beside `path` and then renamed, so `path` always holds a whole one, also after WGT_ERROR_IO. */
 WGT_API wgt_status wgt_file_save(wgt_file *file, wgt_store *store, wgt_format format,
                                  const char *path);
 
@@ -171,6 +187,9 @@ WGT_API wgt_status wgt_file_encode(wgt_file *file, wgt_store *store, wgt_format 
  * Setting a key to NULL removes it. */
 WGT_API const char *wgt_file_metadata(const wgt_file *file, const char *key);
 WGT_API wgt_status wgt_file_set_metadata(wgt_file *file, const char *key, const char *value);
+
+/* The keys, in the order of strcmp, which last until the metadata changes. NULL past the end. */
+WGT_API const char *wgt_file_metadata_key(const wgt_file *file, size_t index);
 
 #ifdef __cplusplus
 }

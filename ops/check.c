@@ -17,7 +17,7 @@ typedef struct check {
 } check;
 
 static wgt_var call_function(const check *job) {
-    wgt_var both[] = {job->inputs[0], job->f(job->tape, job->inputs, job->user)};
+    wgt_var both[] = {job->inputs[0], job->f(job->user, job->tape, job->inputs)};
     return wgi_open("check_gradients", both, 2) ? both[1] : both[0];
 }
 

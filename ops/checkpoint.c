@@ -51,7 +51,7 @@ static bool is_derived(wgt_var input, bool constants_too) {
  * gradients as one vector. */
 static wgt_var gradients(wgt_tape *tape, const wgt_var *inputs, const closure *of,
                          bool constants_too) {
-    wgt_var both[] = {inputs[of->count], of->f(tape, inputs, of->user)};
+    wgt_var both[] = {inputs[of->count], of->f(of->user, tape, inputs)};
     if (!wgi_open("checkpoint", both, 2))
         return both[0];
     if (!is_same(both[0], both[1]))
@@ -72,11 +72,11 @@ static wgt_var gradients(wgt_tape *tape, const wgt_var *inputs, const closure *o
     return wgi_flatten(tape, xs + count, count, widest);
 }
 
-static wgt_var variables_gradients(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var variables_gradients(void *user, wgt_tape *tape, const wgt_var *inputs) {
     return gradients(tape, inputs, user, false);
 }
 
-static wgt_var all_gradients(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var all_gradients(void *user, wgt_tape *tape, const wgt_var *inputs) {
     return gradients(tape, inputs, user, true);
 }
 
@@ -122,7 +122,7 @@ static wgt_var run_inside(wgt_tape *inner, const closure *of, const wgt_var *in)
         lent[i] = lend(inner, in[i]);
     uint32_t pinned = wgi_pin(tape);
     if (lent && wgi_ok(inner))
-        result = of->f(inner, lent, of->user);
+        result = of->f(of->user, inner, lent);
     tape->pinned = pinned;
     if (result.tape != inner || inner->parameters.count)
         wgt_fail(inner, WGT_ERROR_ARGUMENT,

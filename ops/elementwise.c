@@ -97,6 +97,10 @@ wgt_var wgi_elementwise(wgt_var a, wgt_var b, unsigned row) {
     return apply(wgi_rows[row].name, row, a, b);
 }
 
+wgt_var wgt_scale(wgt_var a, double factor) {
+    return apply("scale", ROW_mul, a, wgt_constant(a.tape, factor));
+}
+
 wgt_var wgt_clamp(wgt_var a, wgt_var low, wgt_var high) {
     return apply("clamp", ROW_at_most, apply("clamp", ROW_at_least, a, low), high);
 }

@@ -225,6 +225,23 @@ wgt_var wgt_slice(wgt_var x, int axis, int64_t start, int64_t stop, int64_t step
                            WGI_NONE);
 }
 
+wgt_var wgt_select(wgt_var x, int axis, int64_t index) {
+    if (!wgi_open("select", &x, 1))
+        return x;
+    wgt_shape shape = wgi_value(x).shape;
+    if (!wgi_check_axis("select", x, shape.rank, &axis))
+        return wgi_failed(x.tape);
+    const int64_t size = shape.size[axis];
+    if (index < -size || index >= size)
+        return wgt_fail(x.tape, WGT_ERROR_VALUE,
+                        "select: index %" PRId64 " is outside axis %d of %s", index, axis,
+                        wgi_shape_text(&shape).text);
+    const wgi_pick layer = {WGI_SLICE, axis, index < 0 ? index + size : index, 1, 1};
+    for (shape.rank--; axis < shape.rank; axis++)
+        shape.size[axis] = shape.size[axis + 1];
+    return wgt_reshape(wgi_record_pick(x, &layer, WGI_NONE), shape);
+}
+
 wgt_var wgt_at(wgt_var x, int64_t index) {
     if (!wgi_open("at", &x, 1))
         return x;

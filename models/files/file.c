@@ -1,8 +1,7 @@
 /* The public calls on files. */
 #include "wengert_models.h"
 
-#include <stdlib.h>
-
+#include "core/sized.h"
 #include "models/files/disk.h"
 #include "models/files/foreign.h"
 #include "models/files/json.h"
@@ -17,27 +16,19 @@ struct wgt_file {
 
 /* ---- The object -------------------------------------------------------------------------- */
 
-static void *default_allocate(void *user, size_t size) {
-    (void)user;
-    return malloc(size);
-}
-
-static void default_release(void *user, void *memory, size_t size) {
-    (void)user, (void)size;
-    free(memory);
-}
-
+/* A tape judges the options and knows the default allocator. Every CPU has the plain kernels. */
 wgt_file *wgt_file_new(const wgt_options *options) {
-    wgt_store *probe = wgt_store_new(options); /* the core is the judge of options */
-    if (!probe)
+    wgt_options known;
+    if (wgi_copy_sized(&known, sizeof known, options))
         return NULL;
-    wgt_store_free(probe);
-    wgt_allocator allocator = {default_allocate, default_release, NULL};
-    if (options && options->size >= offsetof(wgt_options, pool) && options->allocator)
-        allocator = *options->allocator;
-    wgt_file *file = allocator.allocate(allocator.user, sizeof *file);
+    known.size = sizeof known;
+    known.kernels = "plain";
+    wgt_tape *judge = wgt_tape_new(&known);
+    const wgt_allocator *allocator = wgt_tape_allocator(judge);
+    wgt_file *file = allocator ? allocator->allocate(allocator->user, sizeof *file) : NULL;
     if (file)
-        *file = (wgt_file){.job.allocator = allocator};
+        *file = (wgt_file){.job.allocator = *allocator};
+    wgt_tape_free(judge);
     return file;
 }
 
@@ -86,6 +77,10 @@ static bool check_store(const wgt_file *file, const wgt_store *store) {
 
 const char *wgt_file_metadata(const wgt_file *file, const char *key) {
     return file && key ? wgi_metadata_get(&file->metadata, key) : NULL;
+}
+
+const char *wgt_file_metadata_key(const wgt_file *file, size_t index) {
+    return file && index < file->metadata.count ? wgi_key_at(&file->metadata, index) : NULL;
 }
 
 wgt_status wgt_file_set_metadata(wgt_file *file, const char *key, const char *value) {

@@ -15,16 +15,15 @@ static wgt_var heads_of(const wgi_layer *layer, wgt_var projected, int64_t part,
 }
 
 static wgt_var without_the_future(wgt_var scores, int64_t positions) {
-    wgt_var position =
-        wgt_cumsum(wgt_full(scores.tape, WGT_FLOAT64, WGT_SHAPE(positions, 1), 1), 0);
-    wgt_var seen = wgt_greater_equal(position, wgt_transpose(position));
+    wgt_var position = wgt_arange(scores.tape, WGT_FLOAT64, positions);
+    wgt_var seen = wgt_greater_equal(wgt_reshape(position, WGT_SHAPE(positions, 1)), position);
     return wgt_where(seen, scores, wgt_constant(scores.tape, -INFINITY));
 }
 
 wgt_var wgt_nn_attention(const wgt_nn *nn, const char *name, wgt_var x, int64_t heads,
                          const wgt_nn_options *options) {
-    wgi_layer layer = {.kind = "attention", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, x, options, WGI_TAKES_NO_BIAS | WGI_TAKES_CAUSAL) ||
+    wgi_layer layer = {.kind = "attention", .name = name};
+    if (!wgi_layer_open(&layer, nn, x, options, WGI_TAKES_NO_BIAS | WGI_TAKES_CAUSAL) ||
         !wgi_layer_expects(&layer, 3, 3, "[batch, positions, width]"))
         return wgi_layer_failed(&layer);
     int64_t width = layer.channels;
@@ -33,8 +32,8 @@ wgt_var wgt_nn_attention(const wgt_nn *nn, const char *name, wgt_var x, int64_t 
                               "%" PRId64 " heads do not divide a width of %" PRId64, heads, width);
 
     wgt_var all = wgi_layer_affine(&layer, "in_proj_weight", "in_proj_bias", x, PARTS * width);
-    wgt_var scale = wgt_constant(x.tape, sqrt((double)heads / (double)width));
-    wgt_var queries = wgt_mul(heads_of(&layer, all, QUERIES, heads), scale);
+    double scale = sqrt((double)heads / (double)width);
+    wgt_var queries = wgt_scale(heads_of(&layer, all, QUERIES, heads), scale);
     wgt_var scores = wgt_matmul(queries, wgt_transpose(heads_of(&layer, all, KEYS, heads)));
     if (layer.options.causal)
         scores = without_the_future(scores, layer.shape.size[1]);

@@ -8,18 +8,20 @@ static uint64_t stream_of(const char *name) {
     return stream;
 }
 
-wgt_var wgt_nn_dropout(const wgt_nn *nn, const char *name, wgt_var x, double rate) {
-    wgi_layer layer = {.kind = "dropout", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, x, NULL, 0) || !wgi_layer_expects(&layer, 0, WGT_MAX_RANK, ""))
+wgt_var wgt_nn_dropout(const wgt_nn *nn, const char *name, wgt_var x, double rate,
+                       const wgt_nn_options *options) {
+    wgi_layer layer = {.kind = "dropout", .name = name};
+    if (!wgi_layer_open(&layer, nn, x, options, 0) ||
+        !wgi_layer_expects(&layer, 0, WGT_MAX_RANK, ""))
         return wgi_layer_failed(&layer);
     if (!(rate >= 0 && rate <= 1))
         return wgi_layer_fail(&layer, WGT_ERROR_ARGUMENT, "the rate must be in [0, 1]");
-    if (!nn->training || rate == 0)
+    if (!layer.nn.training || rate == 0)
         return x;
 
     layer.name = "random"; /* PyTorch has no such tensor, so it stays out of the net's names */
     wgt_var step = wgi_layer_count(&layer, name);
-    wgt_var seed[] = {wgt_tensor(x.tape, WGT_INDEX, WGT_SCALAR_SHAPE, &nn->seed, WGT_CONSTANT),
+    wgt_var seed[] = {wgt_tensor(x.tape, WGT_INDEX, WGT_SCALAR_SHAPE, &layer.nn.seed, WGT_CONSTANT),
                       step};
     return wgt_dropout(x, rate, wgt_stack(seed, 2, 0), stream_of(name));
 }

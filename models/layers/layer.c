@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "core/sized.h"
+
 enum { NAME_CAPACITY = 200, TEXT_CAPACITY = 400 };
 
 /* ---- Errors ------------------------------------------------------------------------------ */
@@ -39,19 +41,20 @@ wgt_var wgi_layer_failed(const wgi_layer *layer) {
 
 /* ---- The call ---------------------------------------------------------------------------- */
 
-static const char *fault_in_net(const wgt_nn *nn) {
-    if (!nn)
-        return "the wgt_nn is NULL";
-    if (nn->size != sizeof *nn)
-        return "size must be sizeof(wgt_nn)";
+const char *wgi_read_nn(wgt_nn *nn, const wgt_nn *given) {
+    const char *fault = wgi_copy_sized(nn, sizeof *nn, given);
+    if (fault || !given)
+        return fault ? fault : "the wgt_nn is NULL";
     if ((unsigned)nn->start > WGT_START_ZEROS)
         return "unknown start";
     return isfinite(nn->gain) && nn->gain >= 0 ? NULL : "gain must be finite and not negative";
 }
 
-static const char *fault_in_options(const wgt_nn_options *options, unsigned takes) {
-    if (options->size != sizeof *options)
-        return "size must be sizeof(wgt_nn_options)";
+static const char *read_options(wgt_nn_options *options, const wgt_nn_options *given,
+                                unsigned takes) {
+    const char *fault = wgi_copy_sized(options, sizeof *options, given);
+    if (fault)
+        return fault;
     if (options->no_bias && !(takes & WGI_TAKES_NO_BIAS))
         return "this layer does not take no_bias";
     if (options->causal && !(takes & WGI_TAKES_CAUSAL))
@@ -69,8 +72,7 @@ static const char *fault_in_options(const wgt_nn_options *options, unsigned take
     return options->momentum >= 0 && options->momentum <= 1 ? NULL : "momentum must be in [0, 1]";
 }
 
-static wgt_nn_options with_defaults(const wgt_nn_options *given) {
-    wgt_nn_options options = given ? *given : (wgt_nn_options){0};
+static wgt_nn_options with_defaults(wgt_nn_options options) {
     if (options.groups == 0)
         options.groups = 1;
     if (options.epsilon == 0)
@@ -80,20 +82,21 @@ static wgt_nn_options with_defaults(const wgt_nn_options *given) {
     return options;
 }
 
-bool wgi_layer_open(wgi_layer *layer, wgt_var x, const wgt_nn_options *options, unsigned takes) {
+bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_options *options,
+                    unsigned takes) {
     layer->tape = x.tape;
-    const char *fault = fault_in_net(layer->nn);
+    const char *fault = wgi_read_nn(&layer->nn, nn);
     if (!fault && (!layer->name || !*layer->name))
         fault = "the layer needs a name";
-    if (!fault && options)
-        fault = fault_in_options(options, takes);
+    if (!fault)
+        fault = read_options(&layer->options, options, takes);
     if (fault) {
         wgi_layer_fail(layer, WGT_ERROR_ARGUMENT, "%s", fault);
         return false;
     }
-    if (!layer->nn->store)
+    if (!layer->nn.store)
         wgi_layer_fail(layer, WGT_ERROR_MEMORY, "%s", wgt_store_error(NULL));
-    layer->options = with_defaults(options);
+    layer->options = with_defaults(layer->options);
     layer->type = wgt_type_of(x);
     layer->shape = wgt_shape_of(x);
     layer->channels = layer->shape.rank ? layer->shape.size[layer->shape.rank - 1] : 1;
@@ -111,7 +114,7 @@ bool wgi_layer_expects(const wgi_layer *layer, int least, int most, const char *
 
 /* ---- Tensors ----------------------------------------------------------------------------- */
 
-static bool ends_with(const char *name, const char *ending) {
+bool wgi_ends_with(const char *name, const char *ending) {
     size_t length = strlen(name), ending_length = strlen(ending);
     return length >= ending_length && strcmp(name + length - ending_length, ending) == 0;
 }
@@ -134,7 +137,7 @@ static bool name_part(const wgi_layer *layer, const char *part, char name[NAME_C
 static uint64_t next_stream(const wgt_store *store) {
     uint64_t stream = 1;
     for (size_t i = 0; i < wgt_store_count(store); i++)
-        stream += ends_with(wgt_store_name(store, i), "weight");
+        stream += wgi_ends_with(wgt_store_name(store, i), "weight");
     return stream;
 }
 
@@ -149,14 +152,14 @@ static wgt_var first_value(const wgi_layer *layer, wgt_shape shape, origin from)
     wgt_tape *tape = layer->tape;
     if (from.deviation == 0)
         return wgt_full(tape, from.type, shape, from.mean);
-    wgt_var seed = wgt_tensor(tape, WGT_INDEX, WGT_SCALAR_SHAPE, &layer->nn->seed, WGT_CONSTANT);
-    wgt_var noise = wgt_normal(seed, next_stream(layer->nn->store), from.type, shape);
-    return wgt_mul(noise, wgt_constant(tape, from.deviation));
+    wgt_var seed = wgt_tensor(tape, WGT_INDEX, WGT_SCALAR_SHAPE, &layer->nn.seed, WGT_CONSTANT);
+    wgt_var noise = wgt_normal(seed, next_stream(layer->nn.store), from.type, shape);
+    return wgt_scale(noise, from.deviation);
 }
 
 static void add_tensor(const wgi_layer *layer, const char *name, wgt_shape shape, origin from) {
-    wgt_store *store = layer->nn->store;
-    if (!layer->nn->training) {
+    wgt_store *store = layer->nn.store;
+    if (!layer->nn.training) {
         wgi_layer_fail(layer, WGT_ERROR_ARGUMENT,
                        "the store has no \"%s\", and only training adds one", name);
         return;
@@ -174,9 +177,9 @@ static wgt_var tensor_of(const wgi_layer *layer, const char *part, wgt_shape sha
     char name[NAME_CAPACITY];
     if (wgt_tape_status(layer->tape) != WGT_OK || !name_part(layer, part, name))
         return wgi_layer_failed(layer);
-    if (!wgt_store_has(layer->nn->store, name))
+    if (!wgt_store_has(layer->nn.store, name))
         add_tensor(layer, name, shape, from);
-    wgt_var tensor = wgt_param(layer->tape, layer->nn->store, name);
+    wgt_var tensor = wgt_param(layer->tape, layer->nn.store, name);
     wgt_shape got = wgt_shape_of(tensor);
     if (got.rank != shape.rank ||
         memcmp(got.size, shape.size, (size_t)got.rank * sizeof *got.size) != 0)
@@ -207,41 +210,11 @@ wgt_var wgi_layer_weight(const wgi_layer *layer, const char *part, wgt_shape sha
         return wgi_layer_fail(layer, WGT_ERROR_SHAPE, "its %s would be %s: sizes must be 1 or more",
                               part, text_of(shape).text);
     return tensor_of(layer, part, shape,
-                     (origin){layer->type, WGT_VARIABLE, 0, deviation_for(layer->nn, shape)});
+                     (origin){layer->type, WGT_VARIABLE, 0, deviation_for(&layer->nn, shape)});
 }
 
 wgt_var wgi_layer_count(const wgi_layer *layer, const char *part) {
     wgt_var count = tensor_of(layer, part, WGT_SCALAR_SHAPE, (origin){WGT_INDEX, WGT_DATA, 0, 0});
     wgt_assign(count, wgt_add(count, wgt_full(layer->tape, WGT_INDEX, WGT_SCALAR_SHAPE, 1)));
     return count;
-}
-
-/* ---- Listing ----------------------------------------------------------------------------- */
-
-/* Roles do not tell running statistics apart: a file loaded into an empty store is all variables.
- */
-static bool is_trained(wgt_var node, wgt_store *store) {
-    if (!wgt_takes_gradient(node) || strcmp(wgt_node_op(node), "parameter") != 0)
-        return false;
-    const char *name = wgt_node_name(node);
-    return !ends_with(name, "." WGI_RUNNING_MEAN) && !ends_with(name, "." WGI_RUNNING_VARIANCE) &&
-           wgt_store_has(store, name) && wgt_param(node.tape, store, name).id == node.id;
-}
-
-size_t wgt_nn_parameters(const wgt_nn *nn, wgt_tape *tape, wgt_var *out, size_t capacity) {
-    const char *fault = out ? fault_in_net(nn) : "the array is NULL";
-    if (fault) {
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: %s", fault);
-        return 0;
-    }
-    size_t count = 0;
-    for (size_t i = 0, nodes = wgt_node_count(tape); i < nodes; i++) {
-        wgt_var node = wgt_node(tape, i);
-        if (is_trained(node, nn->store) && count++ < capacity)
-            out[count - 1] = node;
-    }
-    if (count > capacity)
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: there are %zu, and room for %zu", count,
-                 capacity);
-    return wgt_tape_status(tape) == WGT_OK ? count : 0;
 }

@@ -17,11 +17,11 @@ enum {
     WGI_TAKES_MOMENTUM = 32,
 };
 
-/* One call of a layer. The caller sets the first three fields. */
+/* One call of a layer. The caller sets the first two fields. */
 typedef struct wgi_layer {
     const char *kind;
-    const wgt_nn *nn;
     const char *name;
+    wgt_nn nn;
     wgt_tape *tape;
     wgt_type type;          /* of the input, and so of new tensors */
     wgt_shape shape;        /* of the input */
@@ -29,8 +29,14 @@ typedef struct wgi_layer {
     wgt_nn_options options; /* with the defaults filled in */
 } wgi_layer;
 
+bool wgi_ends_with(const char *name, const char *ending);
+
+/* Copies the caller's wgt_nn. Returns NULL, or what is wrong with it. */
+const char *wgi_read_nn(wgt_nn *nn, const wgt_nn *given);
+
 /* Fills in the other fields. False if the tape has failed, then or before. */
-bool wgi_layer_open(wgi_layer *layer, wgt_var x, const wgt_nn_options *options, unsigned takes);
+bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_options *options,
+                    unsigned takes);
 
 /* Whether the input is a float with `least` to `most` axes. If not, fails the tape with `wanted`.
  */

@@ -3,5 +3,6 @@ library_sources += files(
   'dropout.c',
   'layer.c',
   'norms.c',
+  'parameters.c',
   'weighted.c',
 )

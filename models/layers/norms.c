@@ -5,22 +5,20 @@ static wgt_var per_channel(const wgi_layer *layer, const char *part, double star
     return wgi_layer_filled(layer, part, WGT_SHAPE(layer->channels), start, role);
 }
 
-static wgt_var times(wgt_var x, double factor) { return wgt_mul(x, wgt_constant(x.tape, factor)); }
-
 /* running = (1 - momentum) running + momentum correction observed */
 static void follow(wgt_var running, wgt_var observed, double momentum, double correction) {
-    wgt_var news = times(wgt_stop_gradient(observed), momentum * correction);
-    wgt_assign(running, wgt_add(times(running, 1 - momentum), news));
+    wgt_var news = wgt_scale(wgt_stop_gradient(observed), momentum * correction);
+    wgt_assign(running, wgt_add(wgt_scale(running, 1 - momentum), news));
 }
 
 wgt_var wgt_nn_batch_norm(const wgt_nn *nn, const char *name, wgt_var x,
                           const wgt_nn_options *options) {
-    wgi_layer layer = {.kind = "batch_norm", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, x, options, WGI_TAKES_EPSILON | WGI_TAKES_MOMENTUM) ||
+    wgi_layer layer = {.kind = "batch_norm", .name = name};
+    if (!wgi_layer_open(&layer, nn, x, options, WGI_TAKES_EPSILON | WGI_TAKES_MOMENTUM) ||
         !wgi_layer_expects(&layer, 2, WGT_MAX_RANK, "[batch, ..., channels]"))
         return wgi_layer_failed(&layer);
     double samples = (double)wgt_size(x) / (double)layer.channels;
-    if (nn->training && !(samples >= 2))
+    if (layer.nn.training && !(samples >= 2))
         return wgi_layer_fail(&layer, WGT_ERROR_SHAPE,
                               "training needs 2 or more values of each channel in a batch");
 
@@ -28,7 +26,7 @@ wgt_var wgt_nn_batch_norm(const wgt_nn *nn, const char *name, wgt_var x,
     wgt_var bias = per_channel(&layer, "bias", 0, WGT_VARIABLE);
     wgt_var running_mean = per_channel(&layer, WGI_RUNNING_MEAN, 0, WGT_DATA);
     wgt_var running_variance = per_channel(&layer, WGI_RUNNING_VARIANCE, 1, WGT_DATA);
-    if (!nn->training) {
+    if (!layer.nn.training) {
         wgt_var epsilon = wgt_constant(x.tape, layer.options.epsilon);
         wgt_var scale = wgt_div(weight, wgt_sqrt(wgt_add(running_variance, epsilon)));
         return wgt_add(wgt_mul(wgt_sub(x, running_mean), scale), bias);
@@ -43,8 +41,8 @@ wgt_var wgt_nn_batch_norm(const wgt_nn *nn, const char *name, wgt_var x,
 
 wgt_var wgt_nn_layer_norm(const wgt_nn *nn, const char *name, wgt_var x,
                           const wgt_nn_options *options) {
-    wgi_layer layer = {.kind = "layer_norm", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, x, options, WGI_TAKES_EPSILON) ||
+    wgi_layer layer = {.kind = "layer_norm", .name = name};
+    if (!wgi_layer_open(&layer, nn, x, options, WGI_TAKES_EPSILON) ||
         !wgi_layer_expects(&layer, 1, WGT_MAX_RANK, "[..., features]"))
         return wgi_layer_failed(&layer);
     wgt_var weight = per_channel(&layer, "weight", 1, WGT_VARIABLE);

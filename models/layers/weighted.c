@@ -17,8 +17,8 @@ wgt_var wgi_layer_affine(const wgi_layer *layer, const char *weight, const char 
 
 wgt_var wgt_nn_linear(const wgt_nn *nn, const char *name, wgt_var x, int64_t outputs,
                       const wgt_nn_options *options) {
-    wgi_layer layer = {.kind = "linear", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, x, options, WGI_TAKES_NO_BIAS) ||
+    wgi_layer layer = {.kind = "linear", .name = name};
+    if (!wgi_layer_open(&layer, nn, x, options, WGI_TAKES_NO_BIAS) ||
         !wgi_layer_expects(&layer, 1, WGT_MAX_RANK, "[..., features]"))
         return wgi_layer_failed(&layer);
     return wgi_layer_affine(&layer, "weight", "bias", x, outputs);
@@ -26,9 +26,9 @@ wgt_var wgt_nn_linear(const wgt_nn *nn, const char *name, wgt_var x, int64_t out
 
 wgt_var wgt_nn_conv2d(const wgt_nn *nn, const char *name, wgt_var x, int64_t outputs,
                       int64_t height, int64_t width, const wgt_nn_options *options) {
-    wgi_layer layer = {.kind = "conv2d", .nn = nn, .name = name};
+    wgi_layer layer = {.kind = "conv2d", .name = name};
     unsigned takes = WGI_TAKES_NO_BIAS | WGI_TAKES_GROUPS | WGI_TAKES_WINDOW;
-    if (!wgi_layer_open(&layer, x, options, takes) ||
+    if (!wgi_layer_open(&layer, nn, x, options, takes) ||
         !wgi_layer_expects(&layer, 4, 4, "[batch, height, width, channels]"))
         return wgi_layer_failed(&layer);
     int64_t groups = layer.options.groups;
@@ -45,17 +45,15 @@ wgt_var wgt_nn_conv2d(const wgt_nn *nn, const char *name, wgt_var x, int64_t out
 }
 
 wgt_var wgt_nn_embedding(const wgt_nn *nn, const char *name, wgt_var indices, wgt_type type,
-                         int64_t count, int64_t width) {
-    wgi_layer layer = {.kind = "embedding", .nn = nn, .name = name};
-    if (!wgi_layer_open(&layer, indices, NULL, 0))
+                         int64_t count, int64_t width, const wgt_nn_options *options) {
+    wgi_layer layer = {.kind = "embedding", .name = name};
+    if (!wgi_layer_open(&layer, nn, indices, options, 0))
         return wgi_layer_failed(&layer);
     if (layer.type != WGT_INDEX)
         return wgi_layer_fail(&layer, WGT_ERROR_TYPE, "the input must be indices");
 
-    wgt_nn unscaled = *nn; /* a row is looked up, not summed, so it has no fan-in to make up for */
-    if (unscaled.start != WGT_START_ZEROS)
-        unscaled.start = WGT_START_NORMAL;
-    layer.nn = &unscaled;
+    if (layer.nn.start != WGT_START_ZEROS) /* a row is looked up, not summed: it has no fan-in */
+        layer.nn.start = WGT_START_NORMAL;
     layer.type = type;
     wgi_layer_expects(&layer, 0, WGT_MAX_RANK - 1, "of at most 7 axes");
     return wgt_gather(wgi_layer_weight(&layer, "weight", WGT_SHAPE(count, width)), 0, indices);

@@ -3,7 +3,7 @@
 
 #include "tests/support/support.h"
 
-static wgt_var cube(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var cube(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_mul(wgt_square(*x), *x);
 }

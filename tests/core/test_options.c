@@ -142,8 +142,17 @@ static void options_of_older_and_newer_headers_are_understood(void **state) {
     } newer = {{.size = sizeof newer, .kernels = "plain"}, 0};
     assert_kernels(&newer.known, "plain");
     newer.future = 1;
-    assert_broken(&newer.known, "a field is set that version");
+    assert_broken(&newer.known, "a field is set that this version");
     assert_broken(&(wgt_options){.threads = 2}, "set it to the struct's sizeof");
+    assert_broken(&(wgt_options){.size = sizeof(size_t) + 1}, "set it to the struct's sizeof");
+}
+
+static void the_header_and_the_library_have_one_version(void **state) {
+    (void)state;
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", WGT_VERSION_MAJOR, WGT_VERSION_MINOR,
+             WGT_VERSION_PATCH);
+    assert_string_equal(wgt_version(), version);
 }
 
 #define CLEAN_TEST(function) cmocka_unit_test_setup(function, clear_environment)
@@ -158,6 +167,7 @@ int main(void) {
         CLEAN_TEST(bad_thread_counts_are_refused),
         CLEAN_TEST(half_an_allocator_is_refused),
         CLEAN_TEST(options_of_older_and_newer_headers_are_understood),
+        CLEAN_TEST(the_header_and_the_library_have_one_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

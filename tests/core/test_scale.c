@@ -166,7 +166,7 @@ static void a_million_rounds_of_mark_and_rewind_allocate_nothing(void **state) {
     peak_bytes_of(tape);
 }
 
-static wgt_var decay(wgt_tape *tape, const wgt_var *inputs, void *steps) {
+static wgt_var decay(void *steps, wgt_tape *tape, const wgt_var *inputs) {
     wgt_var x = inputs[0], rate = wgt_mul(inputs[1], wgt_constant(tape, 1e-6));
     for (int i = 0; i < *(const int *)steps; i++)
         x = wgt_sub(x, wgt_mul(rate, x));

@@ -112,7 +112,7 @@ static void every_gradient_is_the_sum_of_upstream_times_local(void **state) {
         op_case c = op_case_at(i, WGT_FLOAT64, 3);
         wgt_var leaves[MAX_OPERANDS];
         op_case_leaves(tape, &c, leaves);
-        wgt_var y = op_case_record(tape, leaves, &c);
+        wgt_var y = op_case_record(&c, tape, leaves);
         if (!is_float(y))
             continue;
         wgt_backward_from(y, seeded_leaf(tape, wgt_type_of(y), wgt_shape_of(y), i, 1, 2, WGT_DATA));

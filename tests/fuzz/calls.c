@@ -92,7 +92,7 @@ static void apply_to_new_leaves(world *w) {
     op_case_leaves(w->tape, &plain, x);
     for (size_t k = c.operands; k-- > 0;)
         keep(w, x[k]);
-    keep(w, op_case_record(w->tape, x, &c));
+    keep(w, op_case_record(&c, w->tape, x));
 }
 
 static void apply_to_old_values(world *w) {
@@ -103,7 +103,7 @@ static void apply_to_old_values(world *w) {
 }
 
 /* The script at `user` chooses an op, and so the same one at each call. */
-static wgt_var scripted_op(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var scripted_op(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape;
     op_case c = next_case(&(script){user, (const uint8_t *)user + 8});
     return tamed(op_case_apply(&c, x));
@@ -235,8 +235,8 @@ static void apply_layer(world *w) {
             : kind == 1 ? wgt_nn_conv2d(&nn, name, x, a, b, next_whole(s), &options)
             : kind == 2 ? wgt_nn_batch_norm(&nn, name, x, &options)
             : kind == 3 ? wgt_nn_layer_norm(&nn, name, x, &options)
-            : kind == 4 ? wgt_nn_embedding(&nn, name, x, next_type(s), a, b)
-            : kind == 5 ? wgt_nn_dropout(&nn, name, x, next_number(s))
+            : kind == 4 ? wgt_nn_embedding(&nn, name, x, next_type(s), a, b, NULL)
+            : kind == 5 ? wgt_nn_dropout(&nn, name, x, next_number(s), NULL)
                         : wgt_nn_attention(&nn, name, x, a, &options));
 }
 

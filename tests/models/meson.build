@@ -12,10 +12,12 @@ foreach name : [
   'layers',
   'locale',
   'many_threads',
+  'minimize',
   'mlp',
   'npy',
   'optimizer',
   'safetensors',
+  'sized',
   'worked_gates',
   'worked_losses',
 ]

@@ -133,6 +133,11 @@ static void metadata_is_set_replaced_and_removed(void **state) {
     assert_refusal(b, wgt_file_set_metadata(b->file, "a", "\xff"), WGT_ERROR_ARGUMENT, "UTF-8");
     assert_refusal(b, wgt_file_set_metadata(b->file, "\xff", ""), WGT_ERROR_ARGUMENT, "UTF-8");
     assert_decodes(b, encoded(b, WGT_SAFETENSORS));
+    const char *left[] = {"", "a", "m", "z"};
+    for (size_t i = 0; i < COUNT(left); i++)
+        assert_string_equal(wgt_file_metadata_key(b->file, i), left[i]);
+    assert_null(wgt_file_metadata_key(b->file, COUNT(left)));
+    assert_null(wgt_file_metadata_key(NULL, 0));
     assert_string_equal(wgt_file_metadata(b->file, "m"), "newed");
     assert_string_equal(wgt_file_metadata(b->file, "a"), "a");
     assert_string_equal(wgt_file_metadata(b->file, "z"), "z");

@@ -27,11 +27,11 @@ static void check_worked_example(gate g) {
 }
 
 static void gate_by_gate_gives_the_worked_numbers(void **state) {
-    check_worked_example(sweep_gate(*state, wgt_sigmoid_gate, -3));
+    check_worked_example(sweep_gate(*state, sigmoid_gate, -3));
 }
 
 static void one_sigmoid_node_gives_the_same(void **state) {
-    gate g = sweep_gate(*state, wgt_fused_sigmoid_gate, -3);
+    gate g = sweep_gate(*state, fused_sigmoid_gate, -3);
     check_worked_example(g);
     assert_string_equal(wgt_node_op(g.f), "sigmoid");
     assert_int_equal(wgt_node_count(*state), 5 + 4 + 1);
@@ -48,7 +48,7 @@ static void every_node_matches_the_table(void **state) {
         {"add", 1.00, 0.20},  {"mul", -1.00, -0.20},      {"exp", 0.37, -0.53},
         {"add", 1.37, -0.53}, {"reciprocal", 0.73, 1.00},
     };
-    sweep_gate(*state, wgt_sigmoid_gate, -3);
+    sweep_gate(*state, sigmoid_gate, -3);
     size_t row = 0;
     for (size_t i = 0; i < wgt_node_count(*state); i++) {
         wgt_var node = wgt_node(*state, i);
@@ -64,7 +64,7 @@ static void every_node_matches_the_table(void **state) {
 }
 
 static void a_weighted_sum_of_two_feeds_1_14_to_the_reciprocal(void **state) {
-    gate g = sweep_gate(*state, wgt_sigmoid_gate, -2);
+    gate g = sweep_gate(*state, sigmoid_gate, -2);
     wgt_var denominator = wgt_node_input(g.f, 0);
     assert_close(to_two_places(denominator), 1.14, 0);
     assert_values(wgt_grad(denominator), 1e-15, -0.7758034925743758);
@@ -83,8 +83,8 @@ static void a_gate_takes_any_number_of_inputs(void **state) {
         w[i] = wgt_scalar(*state, i - 1);
     for (int i = 0; i < 4; i++)
         x[i] = wgt_scalar(*state, -0.25 * i);
-    assert_values(wgt_sigmoid_gate(w, x, 4), 1e-15, 1 / (1 + exp(-1)));
-    assert_values(wgt_fused_sigmoid_gate(w, x, 0), 1e-15, 1 / (1 + exp(1)));
+    assert_values(sigmoid_gate(w, x, 4), 1e-15, 1 / (1 + exp(-1)));
+    assert_values(fused_sigmoid_gate(w, x, 0), 1e-15, 1 / (1 + exp(1)));
 }
 
 int main(void) {

@@ -19,7 +19,7 @@ static void bad_calls_are_named_and_add_nothing(void **state) {
     char long_name[300] = {0};
     memset(long_name, 'n', sizeof long_name - 1);
     assert_refused(wgt_nn_linear(NULL, "a", ONES(2), 2, NULL), ARGUMENT, "is NULL");
-    assert_refused(wgt_nn_linear(&(wgt_nn){0}, "a", ONES(2), 2, NULL), ARGUMENT, "sizeof(wgt_nn)");
+    assert_refused(wgt_nn_linear(&(wgt_nn){0}, "a", ONES(2), 2, NULL), ARGUMENT, "sizeof");
     assert_refused(wgt_nn_linear(&nn, NULL, ONES(2), 2, NULL), ARGUMENT, "needs a name");
     assert_refused(wgt_nn_linear(&nn, long_name, ONES(2), 2, NULL), ARGUMENT, "longer than");
     assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 0, NULL), SHAPE, "would be [0,2]");
@@ -35,10 +35,10 @@ static void bad_calls_are_named_and_add_nothing(void **state) {
                    "momentum");
     assert_refused(wgt_nn_layer_norm(&nn, "a", ONES(4), OPTIONS(.epsilon = NAN)), ARGUMENT,
                    "epsilon");
-    assert_refused(wgt_nn_embedding(&nn, "a", ONES(2), WGT_FLOAT32, 3, 3), TYPE, "indices");
-    assert_refused(wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2), WGT_INDEX), WGT_BYTE, 3, 3), TYPE,
-                   "float");
-    assert_refused(wgt_nn_dropout(&nn, "a", ONES(2), 1.5), ARGUMENT, "rate");
+    assert_refused(wgt_nn_embedding(&nn, "a", ONES(2), WGT_FLOAT32, 3, 3, NULL), TYPE, "indices");
+    assert_refused(wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2), WGT_INDEX), WGT_BYTE, 3, 3, NULL),
+                   TYPE, "float");
+    assert_refused(wgt_nn_dropout(&nn, "a", ONES(2), 1.5, NULL), ARGUMENT, "rate");
     assert_refused(wgt_nn_attention(&nn, "a", ONES(1, 2, 4), 3, NULL), SHAPE, "3 heads");
     nn.training = 0;
     assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 2, NULL), ARGUMENT, "has no \"a.weight\"");
@@ -58,10 +58,11 @@ static void a_stored_tensor_of_another_shape_does_not_broadcast(void **state) {
 static wgt_status run_every_layer(const wgt_options *options) {
     wgt_tape *tape = wgt_tape_new(options);
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(options), .training = 1};
-    wgt_var x = wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2, 3, 3), WGT_INDEX), WGT_FLOAT32, 2, 4);
+    wgt_var x =
+        wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2, 3, 3), WGT_INDEX), WGT_FLOAT32, 2, 4, NULL);
     x = wgt_nn_batch_norm(&nn, "c", wgt_nn_conv2d(&nn, "b", x, 4, 2, 2, NULL), NULL);
     x = wgt_nn_attention(&nn, "d", wgt_reshape(x, WGT_SHAPE(2, 4, 4)), 2, OPTIONS(.causal = 1));
-    x = wgt_nn_dropout(&nn, "f", wgt_nn_layer_norm(&nn, "e", x, NULL), 0.5);
+    x = wgt_nn_dropout(&nn, "f", wgt_nn_layer_norm(&nn, "e", x, NULL), 0.5, NULL);
     wgt_backward(wgt_sum(wgt_nn_linear(&nn, "g", x, 2, NULL), WGT_ALL_AXES));
     wgt_status status = wgt_commit(tape);
     wgt_tape_free(tape);

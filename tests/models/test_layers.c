@@ -43,7 +43,7 @@ static wgt_var layer_norm(const wgt_nn *nn, wgt_tape *tape) {
 
 static wgt_var embedding(const wgt_nn *nn, wgt_tape *tape) {
     return wgt_nn_embedding(nn, "a", TENSOR(tape, WGT_INDEX, WGT_SHAPE(3), 3, 0, 3), WGT_FLOAT64, 4,
-                            2);
+                            2, NULL);
 }
 
 static wgt_var training_norm(const wgt_nn *nn, wgt_tape *tape) {
@@ -138,8 +138,8 @@ static void each_start_has_its_deviation(void **state) {
         nn.gain = 3;
         wgt_nn_conv2d(&nn, "a", wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(1, 3, 3, 40), 1), 100, 3, 2,
                       NULL);
-        wgt_nn_embedding(&nn, "b", wgt_full(tape, WGT_INDEX, WGT_SHAPE(1), 0), WGT_FLOAT32, 99,
-                         200);
+        wgt_nn_embedding(&nn, "b", wgt_full(tape, WGT_INDEX, WGT_SHAPE(1), 0), WGT_FLOAT32, 99, 200,
+                         NULL);
         assert_close(sqrt(mean_of(wgt_square(wgt_param(tape, nn.store, "a.weight")))),
                      3 * deviations[start], 0.02);
         assert_close(sqrt(mean_of(wgt_square(wgt_param(tape, nn.store, "b.weight")))),
@@ -162,18 +162,18 @@ static void dropout_differs_by_name_and_step_also_in_a_plan(void **state) {
     wgt_tape *tape = *state;
     wgt_nn nn = new_net(), planned = new_net();
     wgt_var ones = wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(4000), 1);
-    wgt_var first = wgt_nn_dropout(&nn, "a", ones, 0.5),
-            other = wgt_nn_dropout(&nn, "b", ones, 0.5);
+    wgt_var first = wgt_nn_dropout(&nn, "a", ones, 0.5, NULL),
+            other = wgt_nn_dropout(&nn, "b", ones, 0.5, NULL);
     wgt_commit(tape);
-    wgt_var second = wgt_nn_dropout(&nn, "a", ones, 0.5);
+    wgt_var second = wgt_nn_dropout(&nn, "a", ones, 0.5, NULL);
     wgt_commit(tape);
     assert_close(mean_of(wgt_square(first)), 2, 0.1);
     assert_close(mean_of(wgt_mul(first, other)), 1, 0.1);
     assert_close(mean_of(wgt_mul(first, second)), 1, 0.1);
 
     wgt_tape *scratch = wgt_tape_new(NULL);
-    wgt_var y =
-        wgt_nn_dropout(&planned, "a", wgt_full(scratch, WGT_FLOAT64, WGT_SHAPE(4000), 1), 0.5);
+    wgt_var y = wgt_nn_dropout(&planned, "a", wgt_full(scratch, WGT_FLOAT64, WGT_SHAPE(4000), 1),
+                               0.5, NULL);
     wgt_plan *plan = wgt_compile(scratch, NULL, 0, &y, 1, NULL);
     static double got[4000];
     for (int run = 0; run < 2; run++) {
@@ -185,7 +185,7 @@ static void dropout_differs_by_name_and_step_also_in_a_plan(void **state) {
     wgt_tape_free(scratch);
 
     nn.training = 0;
-    assert_same_bits(wgt_nn_dropout(&nn, "a", ones, 0.5), ones);
+    assert_same_bits(wgt_nn_dropout(&nn, "a", ones, 0.5, NULL), ones);
     free_net(tape, nn);
     free_net(tape, planned);
 }

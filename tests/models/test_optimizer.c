@@ -93,7 +93,6 @@ static void a_step_changes_nothing_before_its_commit(void **state) {
     const wgt_optimizer *adam = OPTIMIZER(.method = WGT_ADAM, .name = "critic");
     wgt_store_add(store, "x", wgt_scalar(tape, 3), WGT_VARIABLE);
     wgt_var x = wgt_param(tape, store, "x"), gradient = wgt_constant(tape, -4);
-    wgt_optimizer_setup(adam, store, &x, 1);
     wgt_optimizer_step(adam, store, &x, &gradient, 1, wgt_constant(tape, 0.5));
     assert_values(wgt_param(tape, store, "x"), 0, 3);
     assert_values(wgt_param(tape, store, "critic.steps"), 0, 0);
@@ -111,7 +110,7 @@ static void bad_options_are_named(void **state) {
         const wgt_optimizer *optimizer;
         const char *words;
     } cases[] = {
-        {&(const wgt_optimizer){0}, "size must be"},
+        {&(const wgt_optimizer){0}, "sizeof"},
         {OPTIMIZER(.momentum = 1), "in [0, 1)"},
         {OPTIMIZER(.method = WGT_ADAM, .epsilon = NAN), "epsilon and weight_decay"},
         {OPTIMIZER(.clip_norm = -1), "clip_value and clip_norm"},
@@ -119,7 +118,6 @@ static void bad_options_are_named(void **state) {
         {OPTIMIZER(.method = WGT_ADAM, .momentum = 0.9), "beta1, not momentum"},
         {OPTIMIZER(.beta1 = 0.9), "momentum, not beta1"},
         {OPTIMIZER(.beta2 = 0.9), "SGD takes neither"},
-        {OPTIMIZER(.momentum = 0.9), "no optimizer.w.momentum: call wgt_optimizer_setup"},
     };
     wgt_tape *tape = *state;
     wgt_store *store = new_model(tape, WGT_FLOAT64, WGT_FLOAT64);
@@ -158,7 +156,6 @@ static void momentum_without_gradients_ends_at_zero(void **state) {
     const wgt_optimizer sgd = {.size = sizeof sgd, .method = WGT_SGD, .momentum = 0.9};
     wgt_store *store = wgt_store_new(NULL);
     wgt_store_add(store, "w", wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(1), 0), WGT_VARIABLE);
-    wgt_optimizer_setup(&sgd, store, (wgt_var[]){wgt_param(tape, store, "w")}, 1);
     for (int step = 0; step < 1200; step++) {
         wgt_var w = wgt_param(tape, store, "w");
         wgt_var gradient = wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(1), step == 0);

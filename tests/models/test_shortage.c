@@ -68,7 +68,7 @@ static double replayed(wgt_var y, const wgt_var *inputs, size_t count) {
 static double sweep_and_compile_an_op(place *p) {
     wgt_var x[MAX_OPERANDS], y, slope;
     op_case_leaves(p->tape, &p->op, x);
-    y = total_of(op_case_record(p->tape, x, &p->op));
+    y = total_of(op_case_record(&p->op, p->tape, x));
     wgt_backward(y);
     if (wgt_takes_gradient(x[0]) && wgt_gradients(y, x, 1, &slope) == WGT_OK)
         y = total_of(slope);
@@ -76,14 +76,14 @@ static double sweep_and_compile_an_op(place *p) {
     return result + wgt_item(total_of(wgt_grad(x[0])));
 }
 
-static wgt_var cubed(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var cubed(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_mul(wgt_square(*x), *x);
 }
 
-static wgt_var cubed_twice(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var cubed_twice(void *user, wgt_tape *tape, const wgt_var *x) {
     wgt_var inner = wgt_checkpoint(cubed, user, x, 1);
-    return cubed(tape, &inner, user);
+    return cubed(user, tape, &inner);
 }
 
 static double derive_in_every_way(place *p) {
@@ -117,8 +117,8 @@ static wgt_nn layers(const place *p) {
 static double apply_every_layer(place *p) {
     const wgt_nn nn = layers(p);
     wgt_var tokens = wgt_full(p->tape, WGT_INDEX, WGT_SHAPE(2, 3), 1);
-    wgt_var x = wgt_nn_embedding(&nn, "words", tokens, WGT_FLOAT32, 2, 4);
-    x = wgt_nn_attention(&nn, "look", wgt_nn_dropout(&nn, "drop", x, 0.25), 2, NULL);
+    wgt_var x = wgt_nn_embedding(&nn, "words", tokens, WGT_FLOAT32, 2, 4, NULL);
+    x = wgt_nn_attention(&nn, "look", wgt_nn_dropout(&nn, "drop", x, 0.25, NULL), 2, NULL);
     x = wgt_reshape(wgt_nn_layer_norm(&nn, "norm", x, NULL), WGT_SHAPE(2, 3, 2, 2));
     x = wgt_nn_batch_norm(&nn, "bn", wgt_nn_conv2d(&nn, "conv", x, 2, 2, 2, NULL), NULL);
     return wgt_item(total_of(wgt_nn_linear(&nn, "fc", x, 3, NULL)));

@@ -52,7 +52,7 @@ static void a_sum_of_finite_gradients_may_overflow(void **state) {
     assert_fails(*state, WGT_ERROR_VALUE, "inf at element 1 of the gradient at node 0");
 }
 
-static wgt_var root_of(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var root_of(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_sqrt(x[0]);
 }
@@ -68,7 +68,7 @@ static void it_sees_into_a_checkpoint(void **state) {
     assert_fails(*state, WGT_ERROR_VALUE, "(sqrt)");
 }
 
-static wgt_var power_of(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var power_of(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_pow(x[0], x[1]);
 }
@@ -93,14 +93,14 @@ static void no_op_raises_a_false_alarm(void **state) {
         wgt_var x[MAX_OPERANDS], plain_x[MAX_OPERANDS];
         wgt_tape_reset(*state), wgt_tape_reset(plain);
         op_case_leaves(*state, &c, x), op_case_leaves(plain, &c, plain_x);
-        wgt_var y = wgt_cast(op_case_record(plain, plain_x, &c), WGT_FLOAT64);
+        wgt_var y = wgt_cast(op_case_record(&c, plain, plain_x), WGT_FLOAT64);
         if (!isfinite(wgt_item(wgt_sum(y, WGT_ALL_AXES))))
             continue;
         derivative second = {op_case_record, &c, c.operands, 2};
-        wgt_var checked = derivative_record(*state, x, &second);
+        wgt_var checked = derivative_record(&second, *state, x);
         if (wgt_tape_status(*state) != WGT_OK)
             fail_msg("%s: %s", c.label, wgt_tape_error(*state));
-        assert_alike(checked, derivative_record(plain, plain_x, &second), 0);
+        assert_alike(checked, derivative_record(&second, plain, plain_x), 0);
     }
     wgt_tape_free(plain);
 }

@@ -2,7 +2,7 @@
 #include "tests/support/support.h"
 
 /* The value of a reversal with the gradient of a copy: an upstream of ones would not tell. */
-static wgt_var wrongly_routed(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var wrongly_routed(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_add(*x, wgt_stop_gradient(wgt_sub(wgt_slice(*x, 0, -1, INT64_MIN, -1), *x)));
 }
@@ -19,7 +19,7 @@ static void the_checker_needs_float64(void **state) {
 }
 
 #define FUNCTION(name, expression)                                                                 \
-    static wgt_var name(wgt_tape *tape, const wgt_var *x, void *user) {                            \
+    static wgt_var name(void *user, wgt_tape *tape, const wgt_var *x) {                            \
         (void)tape, (void)user;                                                                    \
         return expression;                                                                         \
     }

@@ -1,7 +1,7 @@
 /* Checkpoints: the same derivatives as without, in less memory, or else an error. */
 #include "tests/support/op_cases.h"
 
-static wgt_var dropped_out(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var dropped_out(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)user;
     return wgt_dropout(inputs[0], 0.5, inputs[1], 0);
 }
@@ -18,7 +18,7 @@ static void dropout_draws_the_same_mask_again(void **state) {
     assert_alike(recorded, y, 0);
 }
 
-static wgt_var product_of_two(wgt_tape *tape, const wgt_var *inputs, void *calls) {
+static wgt_var product_of_two(void *calls, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape;
     ++*(int *)calls;
     return wgt_mul(wgt_square(inputs[0]), inputs[1]);
@@ -69,7 +69,7 @@ static void an_input_may_depend_on_another_or_be_a_constant(void **state) {
 }
 
 /* *depth nested checkpoints around two steps of x -> sin x each. */
-static wgt_var nested_sines(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var nested_sines(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape;
     const int *depth = user;
     if (*depth == 0)
@@ -83,18 +83,18 @@ static void checkpoints_nest(void **state) {
     wgt_var x = random_tensor(*state, WGT_FLOAT64, WGT_SHAPE(3), 1, 0, 1), direct = x;
     for (int i = 0; i < 8; i++)
         direct = wgt_sin(direct);
-    wgt_var nested = nested_sines(*state, &x, depths);
+    wgt_var nested = nested_sines(depths, *state, &x);
     assert_alike(nested, direct, 0);
     assert_alike(wgt_hessian(wgt_sum(nested, WGT_ALL_AXES), &x, 1),
                  wgt_hessian(wgt_sum(direct, WGT_ALL_AXES), &x, 1), 1e-14);
 }
 
-static wgt_var first_input(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var first_input(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)user;
     return inputs[0];
 }
 
-static wgt_var inner_slope(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var inner_slope(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)user;
     wgt_var slope;
     wgt_gradients(wgt_mul(wgt_square(inputs[0]), inputs[0]), inputs, 1, &slope);
@@ -110,7 +110,7 @@ static void it_may_return_its_input_or_a_gradient(void **state) {
     assert_values(wgt_grad(inputs[0]), 0, 12);
 }
 
-static wgt_var drifting(wgt_tape *tape, const wgt_var *inputs, void *calls) {
+static wgt_var drifting(void *calls, wgt_tape *tape, const wgt_var *inputs) {
     return wgt_mul(inputs[0], wgt_constant(tape, ++*(int *)calls));
 }
 
@@ -124,17 +124,17 @@ static void another_result_the_second_time_is_an_error(void **state) {
     }
 }
 
-static wgt_var captures(wgt_tape *tape, const wgt_var *inputs, void *outer) {
+static wgt_var captures(void *outer, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape;
     return wgt_mul(inputs[0], *(wgt_var *)outer);
 }
 
-static wgt_var returns_outer(wgt_tape *tape, const wgt_var *inputs, void *outer) {
+static wgt_var returns_outer(void *outer, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)inputs;
     return *(wgt_var *)outer;
 }
 
-static wgt_var takes_a_parameter(wgt_tape *tape, const wgt_var *inputs, void *store) {
+static wgt_var takes_a_parameter(void *store, wgt_tape *tape, const wgt_var *inputs) {
     return wgt_mul(inputs[0], wgt_param(tape, store, "w"));
 }
 
@@ -165,7 +165,7 @@ static void an_error_inside_comes_out(void **state) {
     assert_fails(*state, WGT_ERROR_ARGUMENT, "checkpoint");
 }
 
-static wgt_var many_steps(wgt_tape *tape, const wgt_var *inputs, void *steps) {
+static wgt_var many_steps(void *steps, wgt_tape *tape, const wgt_var *inputs) {
     wgt_var x = inputs[0], rate = wgt_constant(tape, 1 - 1e-6);
     for (int i = 0; i < *(int *)steps; i++)
         x = wgt_mul(x, rate);
@@ -193,7 +193,7 @@ static void memory_grows_with_the_root_of_the_steps(void **state) {
 
 enum { MANY = 12 };
 
-static wgt_var weighted_squares(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var weighted_squares(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)user;
     wgt_var total = wgt_constant(tape, 0);
     for (int i = 0; i < MANY; i++) {
@@ -211,7 +211,7 @@ static void each_of_many_mixed_inputs_finds_its_own_gradient(void **state) {
         x[i] = i % 4 == 1 ? wgt_stop_gradient(x[i]) : x[i];
     }
     wgt_var y = wgt_checkpoint(weighted_squares, NULL, x, MANY);
-    wgt_var plain = weighted_squares(*state, x, NULL);
+    wgt_var plain = weighted_squares(NULL, *state, x);
     wgt_backward(y);
     for (int i = 0; i < MANY; i++) {
         if (wgt_type_of(x[i]) == WGT_INDEX)

@@ -153,7 +153,7 @@ static void a_bad_description_is_an_error(void **state) {
     }
 }
 
-static wgt_var call_op(wgt_tape *tape, const wgt_var *inputs, void *op) {
+static wgt_var call_op(void *op, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape;
     return wgt_custom(op, inputs, 2);
 }

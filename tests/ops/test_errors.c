@@ -58,6 +58,10 @@ static void views(void **state) {
     REFUSED(wgt_slice(ONES(2), 1, 0, 1, 1), SHAPE, "slice: axis 1");
     REFUSED(wgt_at(ONES(2, 3), 6), VALUE, "at: index 6 is outside [2,3]");
     REFUSED(wgt_at(ONES(2, 3), -7), VALUE, "at: index -7");
+    REFUSED(wgt_select(ONES(2, 3), 0, 2), VALUE, "select: index 2 is outside axis 0 of [2,3]");
+    REFUSED(wgt_select(ONES(2, 3), -1, -4), VALUE, "select: index -4 is outside axis 1");
+    REFUSED(wgt_select(K(1), 0, 0), SHAPE, "select: axis 0 is out of range");
+    REFUSED(wgt_arange(tape, WGT_INDEX, -1), SHAPE, "arange: [-1] has a negative size");
 }
 
 static void joins_and_lookups(void **state) {

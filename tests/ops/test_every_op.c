@@ -4,9 +4,9 @@
 enum { HIGHEST_ORDER = 3 };
 
 /* The functions of the header that return a value but are not ops of their own. */
-static const char *const not_ops[] = {"fail",  "scalar", "constant",  "tensor",  "full",
-                                      "grad",  "jvp",    "jacobian",  "hessian", "param",
-                                      "named", "node",   "node_input"};
+static const char *const not_ops[] = {"fail",   "scalar", "constant", "tensor",    "full",
+                                      "arange", "grad",   "jvp",      "jacobian",  "hessian",
+                                      "param",  "named",  "node",     "node_input"};
 
 static char case_under_test[sizeof(op_case){0}.label];
 
@@ -32,7 +32,7 @@ static double rounding_of(wgt_type type) { return type == WGT_FLOAT32 ? 0x1p-23 
 static wgt_var record_order(wgt_tape *tape, op_case *c, int order) {
     wgt_var leaves[MAX_OPERANDS];
     op_case_leaves(tape, c, leaves);
-    return derivative_record(tape, leaves, &(derivative){op_case_record, c, c->operands, order});
+    return derivative_record(&(derivative){op_case_record, c, c->operands, order}, tape, leaves);
 }
 
 static bool is_accounted_for(const char *name) {
@@ -69,7 +69,7 @@ static void check_value(wgt_tape *tape, size_t index, wgt_type type, int64_t wid
     op_case c = begin_case(tape, index, type, width);
     wgt_var leaves[MAX_OPERANDS];
     op_case_leaves(tape, &c, leaves);
-    wgt_var y = op_case_record(tape, leaves, &c);
+    wgt_var y = op_case_record(&c, tape, leaves);
     assert_ok(tape);
     assert_int_equal(wgt_type_of(y), strcmp(c.row.name, "argmax") ? type : WGT_INDEX);
     if (c.row.elementwise || c.row.expect)
@@ -98,7 +98,7 @@ static void derivatives_match_finite_differences(void **state) {
             wgt_var leaves[MAX_OPERANDS];
             op_case_leaves(tape, &c, leaves);
             derivative below = {op_case_record, &c, c.operands, order - 1};
-            if (c.row.defies_differences || !has_slopes(op_case_record(tape, leaves, &c)))
+            if (c.row.defies_differences || !has_slopes(op_case_record(&c, tape, leaves)))
                 continue;
             wgt_check_gradients(derivative_record, &below, leaves, c.operands, 1e-6);
             assert_ok(tape);
@@ -110,7 +110,7 @@ static void derivatives_match_finite_differences(void **state) {
 static wgt_var sweep_both_ways(wgt_tape *tape, op_case *c, int order, wgt_var *leaves) {
     op_case_leaves(tape, c, leaves);
     wgt_var y =
-        derivative_record(tape, leaves, &(derivative){op_case_record, c, c->operands, order});
+        derivative_record(&(derivative){op_case_record, c, c->operands, order}, tape, leaves);
     if (!is_float(y))
         return y;
     wgt_var upstream = seeded_leaf(tape, wgt_type_of(y), wgt_shape_of(y), 9, -1, 1, WGT_DATA);

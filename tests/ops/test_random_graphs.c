@@ -12,8 +12,8 @@ static random_graph graph_number(uint64_t seed, wgt_type type) {
 static wgt_var record_order(wgt_tape *tape, random_graph graph, int order) {
     wgt_var leaves[GRAPH_LEAVES];
     random_graph_leaves(tape, &graph, 0, leaves);
-    return derivative_record(tape, leaves,
-                             &(derivative){random_graph_record, &graph, GRAPH_LEAVES, order});
+    return derivative_record(&(derivative){random_graph_record, &graph, GRAPH_LEAVES, order}, tape,
+                             leaves);
 }
 
 static void check_order(wgt_tape *tape, int order, uint64_t graphs) {
@@ -70,7 +70,7 @@ static void a_checkpoint_changes_nothing(void **state) {
         random_graph graph = graph_number(seed, WGT_FLOAT64);
         wgt_var leaves[GRAPH_LEAVES];
         random_graph_leaves(tape, &graph, 0, leaves);
-        wgt_var direct = random_graph_record(tape, leaves, &graph);
+        wgt_var direct = random_graph_record(&graph, tape, leaves);
         wgt_var kept = wgt_checkpoint(random_graph_record, &graph, leaves, GRAPH_LEAVES);
         assert_alike(kept, direct, 0);
         assert_alike(wgt_jacobian(kept, leaves, GRAPH_LEAVES),
@@ -86,7 +86,7 @@ static void forward_and_reverse_products_agree(void **state) {
         wgt_var leaves[GRAPH_LEAVES], tangents[GRAPH_LEAVES], dot = wgt_constant(tape, 0);
         random_graph_leaves(tape, &graph, 0, leaves);
         random_graph_leaves(tape, &graph, 1, tangents);
-        wgt_var y = random_graph_record(tape, leaves, &graph);
+        wgt_var y = random_graph_record(&graph, tape, leaves);
         wgt_backward(y);
         for (size_t k = 0; k < GRAPH_LEAVES; k++)
             dot = wgt_add(dot, wgt_sum(wgt_mul(wgt_grad(leaves[k]), tangents[k]), WGT_ALL_AXES));

@@ -144,7 +144,7 @@ wgt_var op_case_apply(const op_case *c, const wgt_var *operands) {
                               : c->row.record(operands, &c->setting);
 }
 
-wgt_var op_case_record(wgt_tape *tape, const wgt_var *leaves, void *user) {
+wgt_var op_case_record(void *user, wgt_tape *tape, const wgt_var *leaves) {
     (void)tape;
     const op_case *c = user;
     wgt_var operands[MAX_OPERANDS];
@@ -173,11 +173,11 @@ wgt_var op_case_expected(const op_case *c, const wgt_var *leaves) {
     return leaf_from(leaves[0].tape, WGT_FLOAT64, y, WGT_DATA);
 }
 
-wgt_var derivative_record(wgt_tape *tape, const wgt_var *inputs, void *user) {
+wgt_var derivative_record(void *user, wgt_tape *tape, const wgt_var *inputs) {
     derivative d = *(derivative *)user;
     if (d.order-- == 0)
-        return d.function(tape, inputs, d.user);
-    wgt_var y = derivative_record(tape, inputs, &d), xs[8], gradients[8];
+        return d.function(d.user, tape, inputs);
+    wgt_var y = derivative_record(&d, tape, inputs), xs[8], gradients[8];
     size_t count = 0;
     assert_true(d.inputs <= COUNT(xs));
     for (size_t k = 0; k < d.inputs; k++)

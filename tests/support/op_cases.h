@@ -28,7 +28,7 @@ op_case op_case_at(size_t index, wgt_type type, int64_t width);
 void op_case_leaves(wgt_tape *tape, const op_case *c, wgt_var *leaves);
 
 /* A wgt_function of those leaves: the views of the layout, then the op. `user` is the case. */
-wgt_var op_case_record(wgt_tape *tape, const wgt_var *leaves, void *user);
+wgt_var op_case_record(void *user, wgt_tape *tape, const wgt_var *leaves);
 
 /* The op alone, on any operands of the right shapes. */
 wgt_var op_case_apply(const op_case *c, const wgt_var *operands);
@@ -45,7 +45,7 @@ typedef struct derivative {
     size_t inputs;
     int order;
 } derivative;
-wgt_var derivative_record(wgt_tape *tape, const wgt_var *inputs, void *user);
+wgt_var derivative_record(void *user, wgt_tape *tape, const wgt_var *inputs);
 
 /* Seeded data in [low, high), the same numbers in either float type. */
 wgt_var seeded_leaf(wgt_tape *tape, wgt_type type, wgt_shape shape, uint64_t seed, double low,

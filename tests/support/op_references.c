@@ -68,6 +68,14 @@ dense expect_float32(const dense *x, const op_setting *s) {
     return y;
 }
 
+dense expect_scale(const dense *x, const op_setting *s) {
+    (void)s;
+    dense y = dense_zeros(x->shape);
+    for (size_t i = 0; i < count_of(y.shape); i++)
+        y.data[i] = -1.5 * x->data[i];
+    return y;
+}
+
 dense expect_a_sin_b(const dense *x, const op_setting *s) {
     (void)s;
     dense y = dense_zeros(x->shape);

@@ -20,15 +20,15 @@ dense expect_elementwise(const reference *op, const dense *x);
 typedef dense expectation(const dense *x, const op_setting *s);
 
 /* op_references.c */
-expectation expect_where, expect_float32, expect_a_sin_b, expect_sum, expect_mean, expect_product,
-    expect_max, expect_min, expect_norm, expect_logsumexp, expect_variance, expect_layer_norm,
-    expect_argmax, expect_softmax, expect_log_softmax, expect_cumsum, expect_cross_entropy,
-    expect_svm_loss, expect_squared_error, expect_binary_cross_entropy;
+expectation expect_where, expect_float32, expect_scale, expect_a_sin_b, expect_sum, expect_mean,
+    expect_product, expect_max, expect_min, expect_norm, expect_logsumexp, expect_variance,
+    expect_layer_norm, expect_argmax, expect_softmax, expect_log_softmax, expect_cumsum,
+    expect_cross_entropy, expect_svm_loss, expect_squared_error, expect_binary_cross_entropy;
 
 /* op_references_shapes.c */
 expectation expect_reshape, expect_transpose, expect_permute, expect_broadcast, expect_slice,
-    expect_at, expect_concat, expect_stack, expect_pad, expect_gather, expect_scatter_add,
-    expect_matmul, expect_cholesky, expect_solve;
+    expect_select, expect_at, expect_concat, expect_stack, expect_pad, expect_gather,
+    expect_scatter_add, expect_matmul, expect_cholesky, expect_solve;
 
 /* op_references_images.c */
 expectation expect_conv2d, expect_max_pool2d, expect_avg_pool2d, expect_batch_norm;

@@ -102,6 +102,13 @@ dense expect_slice(const dense *x, const op_setting *s) {
     return y;
 }
 
+dense expect_select(const dense *x, const op_setting *s) {
+    around a = around_axis(x->shape, s->axis);
+    dense y = dense_zeros(spliced(x->shape, a.axis, 1, WGT_SCALAR_SHAPE));
+    add_layer(y.data, 1, 0, x->data, a.size, (s->whole[0] + a.size) % a.size, a);
+    return y;
+}
+
 dense expect_at(const dense *x, const op_setting *s) {
     dense y = dense_zeros(WGT_SCALAR_SHAPE);
     y.data[0] = x->data[(s->whole[0] + count_of(x->shape)) % count_of(x->shape)];

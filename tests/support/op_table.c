@@ -94,6 +94,12 @@ static const op_setting slices[] = {
     {.x = {F(N)}, .whole = {2, 1, 1}},
     {.x = {F(0, N)}, .axis = 1, .whole = {0, 2, 1}},
 };
+static const op_setting selections[] = {
+    {.x = {F(N)}, .whole = {2}},
+    {.x = {F(2, 3, N)}, .axis = 1, .whole = {-1}},
+    {.x = {F(2, N)}, .axis = -1, .whole = {1}},
+    {.x = {F(2, 0)}, .whole = {1}},
+};
 static const op_setting picks[] = {
     {.x = {F0}}, {.x = {F(2, N)}, .whole = {4}}, {.x = {F(N, 2, 2)}, .whole = {-2}},
 };
@@ -208,6 +214,7 @@ static const op_setting dropouts[] = {
 #define ROWS(ROW)                                                                                  \
     ROW(where, index_conditions, expect_where, false, wgt_where(x[0], x[1], x[2]))                 \
     ROW(cast, any_shape, expect_float32, true, wgt_cast(wgt_cast(x[0], WGT_FLOAT32), s->type))     \
+    ROW(scale, any_shape, expect_scale, false, wgt_scale(x[0], -1.5))                              \
     ROW(sum, reductions, expect_sum, false, wgt_sum(x[0], s->axes))                                \
     ROW(mean, reductions, expect_mean, false, wgt_mean(x[0], s->axes))                             \
     ROW(product, products, expect_product, false, wgt_product(x[0], s->axes))                      \
@@ -229,6 +236,7 @@ static const op_setting dropouts[] = {
     ROW(broadcast, broadcasts, expect_broadcast, false, wgt_broadcast(x[0], s->shape))             \
     ROW(slice, slices, expect_slice, false,                                                        \
         wgt_slice(x[0], s->axis, s->whole[0], s->whole[1], s->whole[2]))                           \
+    ROW(select, selections, expect_select, false, wgt_select(x[0], s->axis, s->whole[0]))          \
     ROW(at, picks, expect_at, false, wgt_at(x[0], s->whole[0]))                                    \
     ROW(concat, concatenations, expect_concat, false, wgt_concat(x, 3, s->axis))                   \
     ROW(stack, stacks, expect_stack, false, wgt_stack(x, 3, s->axis))                              \
@@ -267,7 +275,7 @@ static wgt_var cross_entropy(const wgt_var *x, const op_setting *s) {
     return wgt_cross_entropy(x[0], x[1], &options);
 }
 
-static wgt_var a_sin_b(wgt_tape *tape, const wgt_var *x, void *user) {
+static wgt_var a_sin_b(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape, (void)user;
     return wgt_mul(x[0], wgt_sin(x[1]));
 }

@@ -130,7 +130,7 @@ void random_graph_leaves(wgt_tape *tape, const random_graph *graph, uint64_t dra
                                 wgt_random_bits(graph->seed, 2 + draw, k), -1.5, 1.5, WGT_VARIABLE);
 }
 
-wgt_var random_graph_record(wgt_tape *tape, const wgt_var *leaves, void *user) {
+wgt_var random_graph_record(void *user, wgt_tape *tape, const wgt_var *leaves) {
     builder b = {.graph = user, .tape = tape};
     assert_in_range(b.graph->steps, 1, GRAPH_MAX_STEPS);
     for (; b.count < GRAPH_LEAVES; b.count++)

@@ -22,6 +22,6 @@ void random_graph_leaves(wgt_tape *tape, const random_graph *graph, uint64_t dra
 
 /* A wgt_function of those leaves, with a finite result of rank 0. `user` is the graph. Some nodes
  * are used many times, and some not at all. */
-wgt_var random_graph_record(wgt_tape *tape, const wgt_var *leaves, void *user);
+wgt_var random_graph_record(void *user, wgt_tape *tape, const wgt_var *leaves);
 
 #endif

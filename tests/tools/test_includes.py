@@ -8,7 +8,9 @@ from pathlib import PurePosixPath
 
 from harness import ROOT
 
-# What each folder may include besides wengert.h. models/ uses the public API alone.
+# The public header, and the rule for its structs' sizes, which includes nothing of ours.
+FOR_ALL = {"core/wengert.h", "core/sized.h"}
+# What each folder may include besides those. models/ uses the public API alone.
 MAY_INCLUDE = {
     "core": {"core"},
     "ops": {"core", "ops"},
@@ -32,7 +34,7 @@ def faults_of(sources):
     faults, order = [], graphlib.TopologicalSorter()
     for file, included in includes_of(sources):
         allowed = MAY_INCLUDE[file.split("/")[0]]
-        if included.split("/")[0] not in allowed and included != PUBLIC["wengert.h"]:
+        if included.split("/")[0] not in allowed and included not in FOR_ALL:
             faults.append(f"{file} may not include {included}")
         user, used = (re.sub(r"\.[ch]$", "", name) for name in (file, included))
         if user != used:

@@ -37,7 +37,7 @@ static bool show_gate(const numbers *weights, const numbers *inputs, bool fused,
     wgt_var w[MAX_LIST], x[MAX_LIST];
     record_variables(tape, 'w', weights, w);
     record_variables(tape, 'x', inputs, x);
-    wgt_var f = (fused ? wgt_fused_sigmoid_gate : wgt_sigmoid_gate)(w, x, inputs->count);
+    wgt_var f = (fused ? fused_sigmoid_gate : sigmoid_gate)(w, x, inputs->count);
     wgt_backward(wgt_named(f, "f"));
     bool ok = tape_ok(tape) && (!dot || save_dot(tape, dot));
     if (ok) {

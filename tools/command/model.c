@@ -41,18 +41,18 @@ static wgt_var dense_scores(const model *m, const wgt_nn *nn, wgt_var x) {
     int64_t sizes[MAX_LIST + 2] = {features_of(m->sample)};
     memcpy(sizes + 1, hidden->sizes, hidden->count * sizeof *sizes);
     sizes[hidden->count + 1] = m->classes.count;
-    wgt_mlp net = {m->store, hidden->count + 1, sizes, activations[m->recipe.activation],
+    mlp_net net = {m->store, hidden->count + 1, sizes, activations[m->recipe.activation],
                    m->recipe.model == MLP};
-    return wgt_mlp_apply(&net, nn, x);
+    return mlp_apply(&net, nn, x);
 }
 
 static wgt_var convnet_scores(const model *m, const wgt_nn *nn, wgt_var x) {
     const int64_t *size = m->sample.size;
     const hidden_layers *hidden = &m->recipe.hidden;
-    wgt_convnet net = {hidden->count, hidden->sizes, m->classes.count,
-                       activations[m->recipe.activation]};
+    conv_net net = {hidden->count, hidden->sizes, m->classes.count,
+                    activations[m->recipe.activation]};
     x = wgt_reshape(x, WGT_SHAPE(-1, size[CHANNELS], size[HEIGHT], size[WIDTH]));
-    return wgt_convnet_apply(&net, nn, wgt_permute(x, WGT_AXES(0, 2, 3, 1)));
+    return convnet_apply(&net, nn, wgt_permute(x, WGT_AXES(0, 2, 3, 1)));
 }
 
 wgt_var model_scores(const model *m, wgt_var samples, bool training) {

@@ -23,7 +23,7 @@ static const double rate = 1e-3;
 typedef struct training {
     workload base;
     net_shape shape;
-    wgt_mlp net;
+    mlp_net net;
     size_t parameter_count;
     wgt_optimizer optimizer;
     float *rows;
@@ -60,7 +60,7 @@ static void record(workload *self) {
     wgt_var batch = borrow(t, WGT_INDEX, WGT_SHAPE(t->shape.batch_size), current_batch(t));
     wgt_var parameters[MAX_PARAMETERS], gradients[MAX_PARAMETERS], x = wgt_gather(rows, 0, batch);
     size_t count = get_parameters(t, parameters);
-    wgt_var scores = t->shape.is_conv ? conv_net_scores(parameters, x) : wgt_mlp_scores(&t->net, x);
+    wgt_var scores = t->shape.is_conv ? conv_net_scores(parameters, x) : mlp_scores(&t->net, x);
     wgt_var loss = wgt_cross_entropy(scores, wgt_gather(labels, 0, batch), NULL);
     wgt_gradients(loss, parameters, count, gradients);
     wgt_optimizer_step(&t->optimizer, t->net.store, parameters, gradients, count,
@@ -139,7 +139,7 @@ static bool start_net(training *t) {
     if (t->shape.is_conv)
         start_conv_net(t->net.store, seed);
     else
-        wgt_mlp_init(&t->net, WGT_FLOAT32, 1 / sqrt(widest), seed);
+        mlp_init(&t->net, WGT_FLOAT32, 1 / sqrt(widest), seed);
     t->parameter_count = wgt_store_count(t->net.store);
     if (wgt_tape_status(seed.tape) == WGT_OK)
         wgt_optimizer_setup(&t->optimizer, t->net.store, parameters, get_parameters(t, parameters));
@@ -204,7 +204,7 @@ workload *net_workload(wgt_tape *tape, const net_shape *shape, const char *dump_
                          .print_results = print_results,
                          .release = release};
     t->shape = *shape;
-    t->net = (wgt_mlp){.store = wgt_store_new(NULL),
+    t->net = (mlp_net){.store = wgt_store_new(NULL),
                        .layers = shape->layers.count - 1,
                        .sizes = t->shape.layers.sizes,
                        .activation = wgt_relu};

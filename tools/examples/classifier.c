@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <wengert_models.h>
 
-enum { BATCH = 32, SIDE = 8, CLASSES = 4, STEPS = 150, MOST = 16 };
+enum { BATCH = 32, SIDE = 8, CLASSES = 4, STEPS = 150 };
 
 static wgt_var net(const wgt_nn *nn, wgt_var x) {
     x = wgt_nn_conv2d(nn, "conv", x, 16, 3, 3, NULL);
     x = wgt_max_pool2d(wgt_relu(wgt_nn_batch_norm(nn, "norm", x, NULL)), 2, 2, NULL);
-    x = wgt_nn_dropout(nn, "drop", wgt_reshape(x, WGT_SHAPE(BATCH, -1)), 0.1);
+    x = wgt_nn_dropout(nn, "drop", wgt_reshape(x, WGT_SHAPE(BATCH, -1)), 0.1, NULL);
     return wgt_nn_linear(nn, "fc", x, CLASSES, NULL);
 }
 
@@ -30,14 +30,12 @@ int main(void) {
     wgt_tape *tape = wgt_tape_new(NULL);
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(NULL), .training = 1};
     wgt_optimizer adamw = {.size = sizeof adamw, .method = WGT_ADAMW};
-    wgt_var labels, weights[MOST], gradients[MOST];
+    wgt_var labels;
     for (uint64_t step = 0; step < STEPS && wgt_tape_status(tape) == WGT_OK; step++) {
         wgt_tape_reset(tape);
         wgt_var scores = net(&nn, draw_batch(tape, step, &labels));
-        size_t count = wgt_nn_parameters(&nn, tape, weights, MOST);
-        wgt_gradients(wgt_cross_entropy(scores, labels, NULL), weights, count, gradients);
-        wgt_optimizer_setup(&adamw, nn.store, weights, count);
-        wgt_optimizer_step(&adamw, nn.store, weights, gradients, count, wgt_constant(tape, 0.01));
+        wgt_var loss = wgt_cross_entropy(scores, labels, NULL);
+        wgt_optimizer_minimize(&adamw, nn.store, loss, wgt_constant(tape, 0.01));
         wgt_commit(tape);
     }
 

@@ -44,7 +44,7 @@ static wgt_var lambert_w(wgt_var x) {
     return wgt_custom(&op, &x, 1);
 }
 
-static wgt_var function_to_check(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var function_to_check(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)user;
     return lambert_w(inputs[0]);
 }

@@ -18,7 +18,7 @@ static wgt_var velocity(wgt_var state, wgt_var growth, wgt_var coupling) {
 }
 
 /* The state at the next observation, by the midpoint rule. Inputs: the state, and the rates. */
-static wgt_var advance(wgt_tape *tape, const wgt_var *inputs, void *user) {
+static wgt_var advance(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)user;
     const double signs[RATES] = {1, -1, -1, 1};
     wgt_var terms =

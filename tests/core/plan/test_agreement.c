@@ -15,10 +15,10 @@ static void replay_case(wgt_tape *tape, size_t index, wgt_type type) {
     for (size_t i = 0; i < c.operands; i++)
         if (strcmp(wgt_node_op(leaves[i]), "constant") != 0)
             inputs[count++] = leaves[i];
-    outputs[0] = op_case_record(tape, leaves, &c);
+    outputs[0] = op_case_record(&c, tape, leaves);
     if (is_float(outputs[0]) && wgt_takes_gradient(outputs[0]))
         outputs[output_count++] =
-            derivative_record(tape, leaves, &(derivative){op_case_record, &c, c.operands, 2});
+            derivative_record(&(derivative){op_case_record, &c, c.operands, 2}, tape, leaves);
     wgt_plan *plan = wgt_compile(tape, inputs, count, outputs, output_count, NULL);
     if (!plan)
         fail_msg("%s: %s", c.label, wgt_tape_error(tape));
@@ -39,7 +39,7 @@ static void record(wgt_tape *tape, random_graph *graph, uint64_t draw, wgt_var *
                    wgt_var *outputs) {
     wgt_tape_reset(tape);
     random_graph_leaves(tape, graph, draw, leaves);
-    outputs[0] = random_graph_record(tape, leaves, graph);
+    outputs[0] = random_graph_record(graph, tape, leaves);
     wgt_gradients(outputs[0], leaves, GRAPH_LEAVES, outputs + 1);
     assert_ok(tape);
 }

@@ -48,12 +48,12 @@ static void record_case(wgt_tape *tape, op_case *c, batch *into) {
     for (size_t i = 0; i < c->operands; i++)
         if (strcmp(wgt_node_op(leaves[i]), "constant") != 0)
             into->inputs[into->input_count++] = leaves[i];
-    const wgt_var y = wgt_named(op_case_record(tape, leaves, c), c->label);
+    const wgt_var y = wgt_named(op_case_record(c, tape, leaves), c->label);
     into->outputs[into->output_count++] = y;
     derivative slope = {op_case_record, c, c->operands, takes_all ? 2 : 1};
     if (is_float(y) && wgt_takes_gradient(y))
         into->outputs[into->output_count++] =
-            wgt_named(derivative_record(tape, leaves, &slope), c->label);
+            wgt_named(derivative_record(&slope, tape, leaves), c->label);
 }
 
 static void every_op_agrees_with_its_derivatives(void **state) {
@@ -95,7 +95,7 @@ static void random_graphs_agree(void **state) {
             wgt_var *outputs = each->outputs + each->output_count;
             random_graph_leaves(tape, &graph, 0, leaves);
             random_graph_leaves(tape, &graph, 1, others + each->input_count);
-            outputs[0] = random_graph_record(tape, leaves, &graph);
+            outputs[0] = random_graph_record(&graph, tape, leaves);
             wgt_gradients(outputs[0], leaves, GRAPH_LEAVES, outputs + 1);
             each->input_count += GRAPH_LEAVES, each->output_count += 1 + GRAPH_LEAVES;
         }

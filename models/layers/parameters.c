@@ -1,0 +1,38 @@
+/* Finds the parameters that a net has used on a tape. */
+#include "models/layers/layer.h"
+
+#include <string.h>
+
+/* Roles do not tell running statistics apart: a file loaded into an empty store is all variables.
+ */
+static bool is_trained(wgt_var node, wgt_store *store) {
+    if (!wgt_takes_gradient(node) || strcmp(wgt_node_op(node), "parameter") != 0)
+        return false;
+    const char *name = wgt_node_name(node);
+    return !wgi_ends_with(name, "." WGI_RUNNING_MEAN) &&
+           !wgi_ends_with(name, "." WGI_RUNNING_VARIANCE) && wgt_store_has(store, name) &&
+           wgt_param(node.tape, store, name).id == node.id;
+}
+
+size_t wgt_nn_parameters(const wgt_nn *nn, wgt_tape *tape, wgt_var *out, size_t capacity) {
+    wgt_nn known;
+    const char *fault = !out && capacity ? "the array is NULL" : wgi_read_nn(&known, nn);
+    if (fault) {
+        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: %s", fault);
+        return 0;
+    }
+    const wgt_position mark = wgt_mark(tape);
+    const size_t nodes = wgt_node_count(tape);
+    size_t count = 0;
+    for (size_t i = 0; i < nodes; i++) {
+        wgt_var node = wgt_node(tape, i);
+        if (is_trained(node, known.store) && count++ < capacity)
+            out[count - 1] = node;
+    }
+    if (wgt_node_count(tape) > nodes && wgt_tape_status(tape) == WGT_OK)
+        wgt_rewind(tape, mark); /* asking after an overwritten parameter has made it a new leaf */
+    if (out && count > capacity)
+        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: there are %zu, and room for %zu", count,
+                 capacity);
+    return wgt_tape_status(tape) == WGT_OK ? count : 0;
+}

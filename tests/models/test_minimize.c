@@ -1,0 +1,76 @@
+/* wgt_optimizer_minimize: which parameters it moves, and how it fails. */
+#include <wengert_models.h>
+
+#include "tests/support/support.h"
+
+static const wgt_optimizer adam = {.size = sizeof adam, .method = WGT_ADAM};
+
+static wgt_store *new_store(wgt_tape *tape) {
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_store_add(store, "a", wgt_constant(tape, 3), WGT_VARIABLE);
+    wgt_store_add(store, "b", wgt_constant(tape, 4), WGT_VARIABLE);
+    wgt_store_add(store, "data", wgt_constant(tape, 5), WGT_DATA);
+    return store;
+}
+
+static wgt_status step_on(wgt_tape *tape, wgt_store *store, const wgt_optimizer *optimizer,
+                          const char *name) {
+    wgt_var loss = wgt_mul(wgt_param(tape, store, name), wgt_param(tape, store, "data"));
+    wgt_optimizer_minimize(optimizer, store, loss, wgt_constant(tape, 0.5));
+    return wgt_commit(tape);
+}
+
+/* With no reset between the steps, the tape still holds the overwritten leaf of "a". */
+static void only_the_variables_in_use_move(void **state) {
+    wgt_tape *tape = *state;
+    wgt_store *store = new_store(tape);
+    step_on(tape, store, NULL, "a");
+    step_on(tape, store, &adam, "b");
+    assert_values(wgt_param(tape, store, "a"), 0, 0.5);
+    assert_values(wgt_param(tape, store, "b"), 1e-8, 3.5);
+    assert_values(wgt_param(tape, store, "data"), 0, 5);
+    assert_false(wgt_store_has(store, "optimizer.a.momentum"));
+    wgt_store_free(store);
+}
+
+static void misuse_is_named(void **state) {
+    wgt_tape *tape = *state;
+    wgt_store *store = new_store(tape);
+    step_on(tape, store, NULL, "data");
+    assert_fails(tape, WGT_ERROR_ARGUMENT, "no variable of the store");
+    wgt_tape_reset(tape);
+    wgt_var losses = wgt_broadcast(wgt_param(tape, store, "a"), WGT_SHAPE(2));
+    wgt_optimizer_minimize(NULL, store, losses, wgt_constant(tape, 1));
+    assert_fails(tape, WGT_ERROR_SHAPE, "not a single number");
+    wgt_tape_reset(tape);
+    wgt_optimizer_minimize(NULL, NULL, wgt_param(tape, store, "a"), wgt_constant(tape, 1));
+    assert_fails(tape, WGT_ERROR_MEMORY, "there is no store");
+    assert_int_equal(step_on(NULL, store, NULL, "a"), WGT_ERROR_MEMORY);
+    wgt_store_free(store);
+}
+
+static void a_lack_of_memory_moves_nothing(void **state) {
+    wgt_store *store = new_store(*state);
+    wgt_status status = WGT_ERROR_MEMORY;
+    for (size_t allowed = 0; status == WGT_ERROR_MEMORY; allowed++) {
+        assert_values(wgt_param(*state, store, "a"), 0, 3);
+        counting_allocator counter;
+        wgt_options options = counting_options(&counter);
+        counter.fail_from = allowed + 1;
+        wgt_tape *tape = wgt_tape_new(&options);
+        status = step_on(tape, store, &adam, "a");
+        wgt_tape_free(tape);
+        assert_int_equal(counter.live_bytes, 0);
+    }
+    assert_values(wgt_param(*state, store, "a"), 1e-8, 2.5);
+    wgt_store_free(store);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TAPE_TEST(only_the_variables_in_use_move),
+        TAPE_TEST(misuse_is_named),
+        TAPE_TEST(a_lack_of_memory_moves_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
