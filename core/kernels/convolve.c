@@ -85,19 +85,21 @@ void KERNEL(convolve)(const wgi_convolution *how, const void *x, const void *fil
     const size_t depth = (size_t)(down->taps * across->taps) * channels;
     const ptrdiff_t x_step = how->stack > 1 ? down->in * across->in : across->stride;
     const ptrdiff_t y_step = how->stack > 1 ? down->out * across->out : across->spread;
-    wgi_lookahead nothing = {0};
+    wgi_area areas[2];
+    wgi_lookahead ahead;
     wgi_product product = {.cols = cols,
                            .a = {NULL, x_step * (ptrdiff_t)how->channels, 1},
                            .b = {NULL, (ptrdiff_t)(how->band ? how->band : how->filters), 1},
                            .c = {NULL, y_step * (ptrdiff_t)how->filters, 1},
                            .b_band = (ptrdiff_t)(how->band ? how->band * depth : BAND),
-                           .ahead = &nothing};
+                           .ahead = &ahead};
     for (size_t index = first; index < end; index++) {
         const stacked_row at = stacked_row_at(how, index);
         if (wgi_is_depthwise(how)) {
             convolve_depthwise(how, &at, x, filters, y);
             continue;
         }
+        ahead = look_at_next_row(how, &at, x, y, areas);
         for (size_t group = 0; group < how->groups; group++) {
             product.a.data = (real *)x + group * channels;
             product.b.data = (real *)filters + group * (how->band ? how->packed_size : cols);

@@ -76,7 +76,8 @@ static void correlate_row(const wgi_convolution *how, const stacked_row *at, con
                       filters,
                       across->out,
                       across->spread};
-    wgi_lookahead nothing = {0};
+    wgi_area areas[2];
+    wgi_lookahead ahead = look_at_next_row(how, at, x, g, areas);
     wgi_product product = {
         .rows = channels,
         .cols = filters,
@@ -85,7 +86,7 @@ static void correlate_row(const wgi_convolution *how, const stacked_row *at, con
         .c = {NULL, (ptrdiff_t)how->filters, 1},
         .b_band = BAND,
         .add = true,
-        .ahead = &nothing};
+        .ahead = &ahead};
     copy_lines(&gs, product.b.data, g_pitch);
     for (int64_t tap = 0; tap < down->taps; tap++) {
         const int64_t row = input_at(down, at->row, tap);
