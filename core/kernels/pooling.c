@@ -1,9 +1,11 @@
 /* Pooling and its two adjoints, with the channels along the lanes. */
 #include "core/kernels/builds.h"
+#include "core/memory.h"
 
 /* The elements of one window that lie within the image, as offsets from the image's start. */
 typedef struct window {
     ptrdiff_t first, row_step, col_step;
+    ptrdiff_t ahead; /* the bytes to the same place in the next row of windows */
     int64_t rows, cols;
     size_t lanes;
     real shrink; /* a power of 2 that keeps the sum of a whole window from overflowing */
@@ -20,7 +22,10 @@ typedef struct window {
 
 INLINE vec largest(const real *x, const window *of) {
     vec top = V(-INFINITY);
-    EACH_PLACE(at, of) { top = v_max(top, v_load_some(x + at, of->lanes)); }
+    EACH_PLACE(at, of) {
+        wgi_prefetch(x + at, of->ahead);
+        top = v_max(top, v_load_some(x + at, of->lanes));
+    }
     return top;
 }
 
@@ -89,6 +94,7 @@ static void pool_image(const wgi_pooling *job, const real *x, real *large, real 
     const ptrdiff_t line = down->in ? across->in * channels : 0; /* with no rows, any width fits */
     window of = {
         .row_step = down->dilation * line, .col_step = across->dilation * channels, .shrink = 1};
+    of.ahead = (ptrdiff_t)((size_t)down->stride * (size_t)line * sizeof(real));
     for (int64_t area = down->taps * across->taps; area; area /= 2)
         of.shrink /= 2;
     for (int64_t p = 0, top = 0; p < down->out; p++) {
