@@ -18,7 +18,7 @@ needs_stb = unittest.skipUnless(os.environ["WENGERT_HAS_STB"], "built without st
 class PredictTest(ToolTest):
     def setUp(self):
         super().setUp()
-        from_notepad = "\r\n".join(NAMES).encode("utf-8-sig")
+        from_notepad = " \r\n \r\n".join(NAMES).encode("utf-8-sig")
         write_files(write_stripes(self.folder / "data"), {"classes.txt": from_notepad})
         self.wengert("train", "--data", "data", "--lr", "1e-3", "--hidden", "8", "--save", "model")
         self.pixels, self.labels = stripes(30, (3, 6, 8), "test")

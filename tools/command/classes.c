@@ -23,8 +23,10 @@ bool add_class_names(class_names *classes, const char *lines, const char *origin
     if (!is_utf8(lines))
         return fail("%s: the class names are not UTF-8 text", origin);
     lines += strncmp(lines, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Notepad's byte order mark */
-    while (*(lines += strspn(lines, "\r\n"))) {
+    while (*(lines += strspn(lines, " \t\r\n"))) {
         size_t length = strcspn(lines, "\r\n");
+        while (strchr(" \t", lines[length - 1]))
+            length--;
         if (classes->count == MAX_CLASSES)
             return fail("%s names more than %d classes", origin, MAX_CLASSES);
         if (!add_name(classes, lines, length))

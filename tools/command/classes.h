@@ -11,7 +11,8 @@ typedef struct class_names {
     char **names;
 } class_names;
 
-/* Adds a name for each line that is not empty. `origin` is the file, for messages. */
+/* Adds a name for each line that is not blank, without the spaces around it. `origin` is the file,
+ * for messages. */
 bool add_class_names(class_names *classes, const char *lines, const char *origin);
 
 /* Names further classes by their numbers, until there are `count`. */
