@@ -4,19 +4,18 @@
 #ifndef TOOLS_COMMAND_BATCHES_H
 #define TOOLS_COMMAND_BATCHES_H
 
+#include "tools/command/mover.h"
 #include "tools/command/recipe.h"
 #include "tools/command/splits.h"
 
 typedef struct batches {
     const recipe *recipe;
     split train;
-    wgt_shape sample;
     int64_t size, per_epoch;
-    int64_t *order;   /* a permutation of the samples */
-    int64_t next;     /* the step after the one that `order` is for */
-    uint8_t *altered; /* the share's images, or NULL if the recipe leaves them as they are */
-    int64_t *columns; /* where each pixel of a row comes from */
-    int64_t *rows;    /* and each row of an image, in bytes */
+    int64_t *order; /* a permutation of the samples */
+    int64_t next;   /* the step after the one that `order` is for */
+    uint8_t *moved; /* the share's images, or NULL if the recipe leaves them as they are */
+    mover mover;
 } batches;
 
 typedef struct batch {
@@ -29,7 +28,7 @@ typedef struct batch {
 bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample);
 void batches_free(batches *b);
 
-/* The batch of a step, which counts from 0 and is later than the last call's. Fills `altered`. */
+/* The batch of a step, which counts from 0 and is later than the last call's. Fills `moved`. */
 batch batch_at(batches *b, int64_t step);
 
 #endif

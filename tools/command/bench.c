@@ -147,7 +147,7 @@ int bench_command(int argc, char **argv) {
     request r = {0};
     const flag flags[] = {
         {"seconds", "X", "1", read_nonnegative, &r.seconds, "time this long, after a warm-up"},
-        {"threads", "N", NULL, read_threads, &r.threads, "threads (default: the usable CPUs)"},
+        threads_flag(&r.threads),
         {"eager", NULL, NULL, read_switch, &r.eager, "record each step afresh, with no plan"},
         {"compile", NULL, NULL, read_switch, &r.compile, "time the compiling of the plan instead"},
         {"profile", NULL, NULL, read_switch, &r.profile,

@@ -64,7 +64,7 @@ int widest_class_name(const class_names *classes) {
     return widest < 40 ? (int)widest : 40;
 }
 
-void free_class_names(class_names *classes) {
+void class_names_free(class_names *classes) {
     for (int64_t i = 0; i < classes->count; i++)
         free(classes->names[i]);
     free((void *)classes->names);

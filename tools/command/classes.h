@@ -24,6 +24,6 @@ char *join_class_names(const class_names *classes);
 /* The width of a column of the names. */
 int widest_class_name(const class_names *classes);
 
-void free_class_names(class_names *classes);
+void class_names_free(class_names *classes);
 
 #endif

@@ -142,14 +142,6 @@ static bool read_files(dataset *data, const struct format *format, dataset_parts
     return true;
 }
 
-int64_t largest_label(const images *part) {
-    const int64_t *labels = (const int64_t *)part->labels.data;
-    int64_t largest = 0;
-    for (size_t i = 0; i < part->labels.size / sizeof *labels; i++)
-        largest = labels[i] > largest ? labels[i] : largest;
-    return largest;
-}
-
 static bool name_classes(dataset *data, const struct format *format) {
     int64_t count = format->classes ? format->classes : largest_label(&data->training) + 1;
     path found;
@@ -167,7 +159,7 @@ static bool name_classes(dataset *data, const struct format *format) {
 static bool check_test_part(const dataset *data) {
     shape_text training = text_of_shape(data->training.sample);
     shape_text test = text_of_shape(data->test.sample);
-    if (strcmp(training.text, test.text) != 0)
+    if (!same_shape(data->training.sample, data->test.sample))
         return fail("%s: training images are %s, but test images %s; take all the files from one "
                     "data set",
                     data->folder.text, training.text, test.text);
@@ -195,13 +187,8 @@ bool dataset_load(dataset *data, const char *folder, dataset_parts parts) {
            (name_classes(data, format) && (data->test.count == 0 || check_test_part(data)));
 }
 
-void images_free(images *part) {
-    free(part->pixels.data);
-    free(part->labels.data);
-}
-
 void dataset_free(dataset *data) {
     images_free(&data->training);
     images_free(&data->test);
-    free_class_names(&data->classes);
+    class_names_free(&data->classes);
 }

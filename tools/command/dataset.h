@@ -20,7 +20,4 @@ typedef enum dataset_parts { ALL_PARTS, TEST_PART } dataset_parts;
 bool dataset_load(dataset *data, const char *folder, dataset_parts parts);
 void dataset_free(dataset *data);
 
-int64_t largest_label(const images *part);
-void images_free(images *part);
-
 #endif

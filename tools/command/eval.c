@@ -70,7 +70,7 @@ int eval_command(int argc, char **argv) {
     const flag flags[] = {
         {"data", "DIR", NULL, read_path, &folder, "the data set (default: that of the training)"},
         {"json", NULL, NULL, read_switch, &json, "print JSON"},
-        {"threads", "N", NULL, read_threads, &threads, "threads (default: the usable CPUs)"},
+        threads_flag(&threads),
         {0},
     };
     command_line line = {.usage = usage, .flags = flags, .takes_operands = true};

@@ -45,26 +45,6 @@ bool find_file(const char *folder, const char *name, path *found) {
     return is_file(found->text);
 }
 
-bool reserve(bytes *buffer, size_t extra) {
-    if (buffer->capacity - buffer->size >= extra)
-        return true;
-    size_t capacity = buffer->capacity + buffer->capacity / 2 + extra;
-    uint8_t *data = realloc(buffer->data, capacity);
-    if (!data)
-        return fail("out of memory");
-    buffer->data = data;
-    buffer->capacity = capacity;
-    return true;
-}
-
-bool append(bytes *buffer, const void *data, size_t size) {
-    if (!reserve(buffer, size))
-        return false;
-    memcpy(buffer->data + buffer->size, data, size);
-    buffer->size += size;
-    return true;
-}
-
 bool may_unpack_to(const char *file, double size, const char *remedy) {
     struct stat status;
     if (size <= UNPACKED_ANYWAY ||

@@ -3,7 +3,8 @@
 #define TOOLS_COMMAND_FILES_H
 
 #include <limits.h>
-#include <wengert.h>
+
+#include "tools/command/bytes.h"
 
 typedef struct path {
     char text[PATH_MAX];
@@ -19,17 +20,6 @@ bool same_file(const char *a, const char *b);
 
 /* Whether FOLDER/NAME or FOLDER/NAME.gz is a file, and if so, which. */
 bool find_file(const char *folder, const char *name, path *found);
-
-/* Starts as zeros. The owner frees `data`. */
-typedef struct bytes {
-    uint8_t *data;
-    size_t size, capacity;
-} bytes;
-
-/* Makes room for `extra` more bytes. */
-bool reserve(bytes *buffer, size_t extra);
-
-bool append(bytes *buffer, const void *data, size_t size);
 
 /* Fails if a compressed file is too small for `size` bytes: it would be a way to use up memory. */
 bool may_unpack_to(const char *file, double size, const char *remedy);

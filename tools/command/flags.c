@@ -121,12 +121,17 @@ const char *read_seed(const char *text, void *target) {
     return read_integer(text, 0, INT64_C(1) << 53, target) ? NULL : "a whole number from 0 to 2^53";
 }
 
-const char *read_threads(const char *text, void *target) {
+static const char *read_threads(const char *text, void *target) {
     int64_t threads;
     if (!read_integer(text, 1, 256, &threads))
         return "a whole number from 1 to 256";
     *(int *)target = (int)threads;
     return NULL;
+}
+
+flag threads_flag(int *threads) {
+    return (flag){"threads",    "N",     NULL,
+                  read_threads, threads, "threads (default: the usable CPUs)"};
 }
 
 size_t read_list(const char *text, flag_reader *read_item, void *items, size_t item_size) {

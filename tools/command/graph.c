@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/command/errors.h"
+#include "tools/command/images.h"
 
 static size_t record(const graph *g, const input *inputs, wgt_var *leaves, wgt_var *outputs) {
     wgt_tape_reset(g->tape);
@@ -23,14 +24,9 @@ static bool run_eagerly(const graph *g, const input *inputs, float *results) {
     return tape_ok(g->tape);
 }
 
-static bool same_shape(const wgt_shape *a, const wgt_shape *b) {
-    return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof *a->size) == 0;
-}
-
 static bool plan_fits(const graph *g, const compiled *c, const input *inputs) {
     for (size_t i = 0; i < g->input_count; i++)
-        if (inputs[i].type != c->inputs[i].type ||
-            !same_shape(&inputs[i].shape, &c->inputs[i].shape))
+        if (inputs[i].type != c->inputs[i].type || !same_shape(inputs[i].shape, c->inputs[i].shape))
             return false;
     return c->plan != NULL;
 }

@@ -2,6 +2,8 @@
 #ifndef TOOLS_COMMAND_IMAGES_H
 #define TOOLS_COMMAND_IMAGES_H
 
+#include <string.h>
+
 #include "tools/command/files.h"
 
 enum { MAX_CLASSES = 65536 };
@@ -9,7 +11,7 @@ enum { MAX_CLASSES = 65536 };
 /* A sample is an image, of rank IMAGE_RANK with PyTorch's order of axes, or a row of features. */
 enum { CHANNELS, HEIGHT, WIDTH, IMAGE_RANK };
 
-/* What one part of a data set holds. Starts as zeros; the owner frees both buffers. */
+/* What one part of a data set holds. Starts as zeros; images_free releases it. */
 typedef struct images {
     wgt_type type;    /* WGT_BYTE or WGT_FLOAT32 */
     wgt_shape sample; /* the shape of one */
@@ -24,11 +26,18 @@ static inline int64_t features_of(wgt_shape sample) {
                : sample.size[0];
 }
 
+static inline bool same_shape(wgt_shape a, wgt_shape b) {
+    return a.rank == b.rank && memcmp(a.size, b.size, (size_t)a.rank * sizeof *a.size) == 0;
+}
+
 static inline size_t width_of(wgt_type type) { return type == WGT_BYTE ? 1 : sizeof(float); }
 
 static inline double element_at(wgt_type type, const void *elements, int64_t i) {
     return type == WGT_BYTE ? (double)((const uint8_t *)elements)[i] : ((const float *)elements)[i];
 }
+
+int64_t largest_label(const images *part);
+void images_free(images *part);
 
 /* Each adds the records of one file. Labels come after their pixels. */
 bool read_cifar10(images *part, const char *file);

@@ -4,7 +4,7 @@
 
 #include <wengert_models.h>
 
-#include "tools/command/files.h"
+#include "tools/command/bytes.h"
 
 /* The three structs hold only doubles, since they are saved as lists of numbers. */
 typedef struct tally {

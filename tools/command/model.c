@@ -140,7 +140,7 @@ void model_close(model *m) {
     wgt_pool_free(m->pool);
     wgt_store_free(m->store);
     wgt_file_free(m->saved);
-    free_class_names(&m->classes);
+    class_names_free(&m->classes);
 }
 
 bool model_adapt(model *m, dataset *data, split train) {
@@ -155,7 +155,7 @@ bool model_accepts(const model *m, const images *part, const char *origin) {
     shape_text own = text_of_shape(m->sample), given = text_of_shape(part->sample);
     bool is_flat = part->sample.rank != IMAGE_RANK || m->sample.rank != IMAGE_RANK;
     if (is_flat ? features_of(part->sample) != features_of(m->sample)
-                : strcmp(own.text, given.text) != 0)
+                : !same_shape(part->sample, m->sample))
         return fail("%s: the samples have the shape %s, but the model takes %s", origin, given.text,
                     own.text);
     if (largest_label(part) >= m->classes.count)

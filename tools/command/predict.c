@@ -107,7 +107,7 @@ int predict_command(int argc, char **argv) {
     const flag flags[] = {
         {"top", "N", "3", read_count, &top, "classes to print for each sample"},
         {"json", NULL, NULL, read_switch, &json, "print JSON, with every probability and score"},
-        {"threads", "N", NULL, read_threads, &threads, "threads (default: the usable CPUs)"},
+        threads_flag(&threads),
         {0},
     };
     command_line line = {.usage = usage, .flags = flags, .takes_operands = true};

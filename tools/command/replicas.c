@@ -13,29 +13,29 @@ static wgt_var tensor_at(const model *m, size_t index) {
 
 /* ---- Checking ---------------------------------------------------------------------------- */
 
-static uint64_t absorb_text(uint64_t hash, const char *text) {
-    return absorb(hash, text, strlen(text) + 1);
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, strlen(text) + 1);
 }
 
 static uint64_t hash_of_settings(const recipe *r, bool saves) {
-    uint64_t hash = absorb_text(saves, wgt_version());
+    uint64_t hash = hash_text(saves, wgt_version());
     for (size_t i = 0; i < SETTINGS; i++)
-        hash = absorb_text(hash, r->text[i]);
+        hash = hash_text(hash, r->text[i]);
     return hash;
 }
 
 static uint64_t hash_of_data(const model *m, const splits *parts) {
     uint64_t facts[] = {fingerprint_of(parts->train), fingerprint_of(parts->validation),
                         fingerprint_of(parts->test), (uint64_t)m->classes.count};
-    return absorb(absorb(0, facts, sizeof facts), m->sample.size,
-                  (size_t)m->sample.rank * sizeof *m->sample.size);
+    return hash_bytes(hash_bytes(0, facts, sizeof facts), m->sample.size,
+                      (size_t)m->sample.rank * sizeof *m->sample.size);
 }
 
 static uint64_t hash_of_state(const model *m, int64_t steps_done) {
     uint64_t hash = (uint64_t)steps_done;
     for (size_t i = 0; i < wgt_store_count(m->store); i++) {
         wgt_var x = tensor_at(m, i);
-        hash = wgt_random_bits(absorb_text(hash, wgt_node_name(x)), wgt_type_of(x), wgt_size(x));
+        hash = wgt_random_bits(hash_text(hash, wgt_node_name(x)), wgt_type_of(x), wgt_size(x));
     }
     return hash;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "tools/command/errors.h"
 
@@ -60,19 +59,8 @@ bool make_splits(splits *parts, dataset *data, double share) {
     return true;
 }
 
-uint64_t absorb(uint64_t hash, const void *data, size_t size) {
-    const uint8_t *at = data;
-    for (; size >= sizeof hash; at += sizeof hash, size -= sizeof hash) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        hash = ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15U;
-    }
-    while (size--)
-        hash = wgt_random_bits(hash, *at++, 0);
-    return hash;
-}
-
 uint64_t fingerprint_of(split part) {
-    uint64_t hash = absorb((uint64_t)part.count, part.pixels, (size_t)part.count * row_size(part));
-    return absorb(hash, part.labels, (size_t)part.count * sizeof *part.labels);
+    uint64_t hash =
+        hash_bytes((uint64_t)part.count, part.pixels, (size_t)part.count * row_size(part));
+    return hash_bytes(hash, part.labels, (size_t)part.count * sizeof *part.labels);
 }

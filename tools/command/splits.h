@@ -23,9 +23,6 @@ split part_of(split whole, int64_t start, int64_t count);
  * whole classes, so they are first shuffled, the same way in every run. */
 bool make_splits(splits *parts, dataset *data, double share);
 
-/* A hash of some more bytes. */
-uint64_t absorb(uint64_t hash, const void *data, size_t size);
-
 /* Tells other samples or labels from these. */
 uint64_t fingerprint_of(split part);
 

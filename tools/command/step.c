@@ -52,8 +52,7 @@ static bool is_plain_descent(const recipe *r) {
 static size_t record_gradients(void *self, const wgt_var *inputs, wgt_var *outputs) {
     const stepper *s = self;
     const model *m = s->model;
-    wgt_var x =
-        s->batches.altered ? inputs[SAMPLES] : wgt_gather(inputs[SAMPLES], 0, inputs[BATCH]);
+    wgt_var x = s->batches.moved ? inputs[SAMPLES] : wgt_gather(inputs[SAMPLES], 0, inputs[BATCH]);
     wgt_var labels = wgt_gather(inputs[LABELS], 0, inputs[BATCH]);
     wgt_var scores = model_scores(m, x, true), loss = model_loss(m, scores, labels);
 
@@ -131,9 +130,9 @@ bool take_step(stepper *s, int64_t step, double rate, step_result *result) {
         [BATCH] = {WGT_INDEX, WGT_SHAPE(picked.count), picked.indices},
         [WEIGHT] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &weight},
     };
-    if (s->batches.altered) {
+    if (s->batches.moved) {
         inputs[SAMPLES].shape.size[0] = picked.count;
-        inputs[SAMPLES].data = s->batches.altered;
+        inputs[SAMPLES].data = s->batches.moved;
     }
     bool ok = rank_count() == 1 ? graph_run(&s->whole, inputs, s->sums)
                                 : step_together(s, inputs, picked.count > 0);

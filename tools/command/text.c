@@ -84,7 +84,7 @@ shape_text text_of_shape(wgt_shape shape) {
     return result;
 }
 
-count_text grouped(int64_t count) {
+count_text text_of_count(int64_t count) {
     char digits[21];
     count_text result = {""};
     int length = snprintf(digits, sizeof digits, "%" PRId64, count);

@@ -30,6 +30,6 @@ typedef struct count_text {
 } count_text;
 
 /* Such as "50,000", for a count that is not negative. */
-count_text grouped(int64_t count);
+count_text text_of_count(int64_t count);
 
 #endif

@@ -38,7 +38,7 @@ static void describe(const trainer *t, const dataset *data) {
             wgt_tape_threads(m->tape));
     if (rank_count() > 1)
         fprintf(stderr, ", ranks %d, each adding up %s bytes a step", rank_count(),
-                grouped((int64_t)(t->stepper.sum_count * sizeof(float))).text);
+                text_of_count((int64_t)(t->stepper.sum_count * sizeof(float))).text);
     fputc('\n', stderr);
 }
 
@@ -110,7 +110,7 @@ static int parse_and_train(int argc, char **argv) {
         {"resume", "FILE", NULL, read_path, &asked.resume, "go on with a saved run"},
         {"report", "FILE", NULL, read_path, &asked.report, "write a page of HTML on the results"},
         {"json", NULL, NULL, read_switch, &asked.json, "print JSON, and the log on stderr"},
-        {"threads", "N", NULL, read_threads, &asked.threads, "threads (the usable CPUs)"},
+        threads_flag(&asked.threads),
     };
     enum { OWN = sizeof own / sizeof *own };
     _Static_assert(OWN + SETTINGS <= MAX_FLAGS, "the parser has room for them");

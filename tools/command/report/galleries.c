@@ -76,7 +76,7 @@ void put_mistakes(FILE *page, const exam *e) {
     fprintf(page,
             "<section><h2>Most confident mistakes</h2>\n<p>The model gets %s of the %s %s samples "
             "wrong.%s</p>\n",
-            grouped(count).text, grouped(e->part.count).text, e->name,
+            text_of_count(count).text, text_of_count(e->part.count).text, e->name,
             count ? " Each shows its guess, how sure it was, and the true label." : "");
     open_gallery(page, e->model, false);
     for (int64_t i = 0; i < count && i < MOST_MISTAKES; i++)

@@ -29,8 +29,8 @@ static void put_head(FILE *page, const report *r) {
     fputs("</h1>\n<p>A ", page);
     print_net(page, r->trainer->model);
     fprintf(page, ", with %s samples to train, %s to validate and %s to test.</p>\n",
-            grouped(parts->train.count).text, grouped(parts->validation.count).text,
-            grouped(parts->test.count).text);
+            text_of_count(parts->train.count).text, text_of_count(parts->validation.count).text,
+            text_of_count(parts->test.count).text);
 }
 
 static size_t count_weights(const model *m) {
@@ -56,7 +56,7 @@ static void put_tiles(FILE *page, const trainer *t) {
     put_accuracy(page, "validation", last->validation_accuracy);
     put_accuracy(page, "training", last->accuracy);
     fprintf(page, "<div><b>%" PRId64 "</b>epoch%s</div>\n<div><b>%s</b>parameters</div>\n</div>\n",
-            epochs, epochs == 1 ? "" : "s", grouped((int64_t)count_weights(t->model)).text);
+            epochs, epochs == 1 ? "" : "s", text_of_count((int64_t)count_weights(t->model)).text);
 }
 
 static void put_settings(FILE *page, const model *m) {
