@@ -242,7 +242,7 @@ static void apply_layer(world *w) {
 
 static void optimize(world *w) {
     script *s = &w->script;
-    wgt_var y = root(w), parameters[KEPT], gradients[KEPT];
+    wgt_var y = root(w), parameters[LISTED], gradients[LISTED];
     wgt_schedule schedule = {.size = sizeof schedule};
     wgt_optimizer optimizer = {.size = sizeof optimizer, .method = (wgt_method)pick(w, 5)};
     if (pick(w, 2)) {
@@ -254,13 +254,14 @@ static void optimize(world *w) {
         schedule.warmup = next_whole(s);
         schedule.steps = next_whole(s);
     }
-    wgt_nn nn = {.size = sizeof nn, .store = w->store};
-    size_t count =
-        pick(w, 2) ? values(w, parameters) : wgt_nn_parameters(&nn, w->tape, parameters, KEPT);
-    wgt_gradients(y, parameters, count, gradients);
-    wgt_optimizer_setup(&optimizer, w->store, parameters, count);
-    wgt_optimizer_step(&optimizer, w->store, parameters, gradients, count,
-                       wgt_constant(w->tape, 0.1));
+    wgt_var rate = wgt_constant(w->tape, 0.1);
+    if (pick(w, 2) == 0) {
+        wgt_optimizer_minimize(&optimizer, w->store, y, rate);
+        return;
+    }
+    size_t count = values(w, parameters);
+    values(w, gradients);
+    wgt_optimizer_step(&optimizer, w->store, parameters, gradients, count, rate);
 }
 
 /* ---- Plans ------------------------------------------------------------------------------- */
@@ -270,6 +271,7 @@ static void run_plan(world *w) {
     REQUIRE((wgt_plan_run(w->plan) == WGT_OK) == !*wgt_plan_error(w->plan));
     wgt_plan_read(w->plan, pick(w, 4), next_type(&w->script), room, pick(w, 8));
     wgt_plan_print(w->plan, w->nowhere);
+    wgt_plan_export(w->plan, next_name(&w->script), w->nowhere, w->nowhere, NULL);
 }
 
 /* Every leaf that could be an input is one, and is bound to its own value. */

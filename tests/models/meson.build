@@ -32,3 +32,9 @@ test('shortage',
     dependencies: op_cases),
   suite: 'models',
   timeout: 180)
+
+test('misuse',
+  executable('test_misuse', 'test_misuse.c',
+    c_args: '-DROOT="@0@"'.format(meson.project_source_root()),
+    dependencies: op_cases),
+  suite: 'models')

@@ -55,39 +55,10 @@ static void a_stored_tensor_of_another_shape_does_not_broadcast(void **state) {
     wgt_store_free(nn.store);
 }
 
-static wgt_status run_every_layer(const wgt_options *options) {
-    wgt_tape *tape = wgt_tape_new(options);
-    wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(options), .training = 1};
-    wgt_var x =
-        wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2, 3, 3), WGT_INDEX), WGT_FLOAT32, 2, 4, NULL);
-    x = wgt_nn_batch_norm(&nn, "c", wgt_nn_conv2d(&nn, "b", x, 4, 2, 2, NULL), NULL);
-    x = wgt_nn_attention(&nn, "d", wgt_reshape(x, WGT_SHAPE(2, 4, 4)), 2, OPTIONS(.causal = 1));
-    x = wgt_nn_dropout(&nn, "f", wgt_nn_layer_norm(&nn, "e", x, NULL), 0.5, NULL);
-    wgt_backward(wgt_sum(wgt_nn_linear(&nn, "g", x, 2, NULL), WGT_ALL_AXES));
-    wgt_status status = wgt_commit(tape);
-    wgt_tape_free(tape);
-    wgt_store_free(nn.store);
-    return status;
-}
-
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    counting_allocator counter;
-    wgt_options options = counting_options(&counter);
-    assert_int_equal(run_every_layer(&options), WGT_OK);
-    for (size_t calls = counter.calls, call = 1; call < calls; call++) {
-        options = counting_options(&counter);
-        counter.fail_from = call;
-        assert_int_equal(run_every_layer(&options), WGT_ERROR_MEMORY);
-        assert_int_equal(counter.live_bytes, 0);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(bad_calls_are_named_and_add_nothing),
         TAPE_TEST(a_stored_tensor_of_another_shape_does_not_broadcast),
-        cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

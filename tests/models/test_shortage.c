@@ -128,11 +128,8 @@ static wgt_var record_a_step(place *p, wgt_var x) {
     const wgt_nn nn = layers(p);
     const wgt_schedule schedule = {sizeof schedule, WGT_CURVE_COSINE, .warmup = 2, .steps = 9};
     const wgt_optimizer adam = {sizeof adam, WGT_ADAMW, .clip_norm = 1, .schedule = &schedule};
-    wgt_var loss = total_of(wgt_nn_linear(&nn, "fc", x, 2, NULL)), parameters[2], gradients[2];
-    size_t count = wgt_nn_parameters(&nn, p->tape, parameters, 2);
-    wgt_gradients(loss, parameters, count, gradients);
-    wgt_optimizer_setup(&adam, p->store, parameters, count);
-    wgt_optimizer_step(&adam, p->store, parameters, gradients, count, wgt_constant(p->tape, 0.1));
+    wgt_var loss = total_of(wgt_nn_linear(&nn, "fc", x, 2, NULL));
+    wgt_optimizer_minimize(&adam, p->store, loss, wgt_constant(p->tape, 0.1));
     return loss;
 }
 
