@@ -31,7 +31,8 @@ typedef struct wgi_site {
 /* No value: as a gradient, zero. */
 #define WGI_NONE ((wgt_var){NULL, 0})
 
-/* Upstream times the local gradient of input `which`, in that input's shape, recorded as ops. */
+/* Upstream times the local gradient of input `which`, recorded as ops. It has that input's shape,
+ * or the one that the op broadcast it to. */
 typedef wgt_var wgi_rule(wgi_site *site, size_t which, wgt_var upstream);
 
 /* slots[out] = f(slots[a], slots[b]) for each of `count` instructions, in order. */
@@ -93,6 +94,9 @@ typedef struct wgi_basics {
     const wgi_phrase_tables *phrases;
     wgt_var (*add)(wgt_var a, wgt_var b);
     wgt_var (*dense_copy)(wgt_var x);
+
+    /* g, summed over the axes along which x was broadcast to g's shape. Neither has failed. */
+    wgt_var (*unbroadcast)(wgt_var g, wgt_var x);
 
     /* An eager sweep on bare doubles, through some of the nodes without cells that end at `end`.
      * Returns the last one passed. */

@@ -36,6 +36,8 @@ wgt_var wgi_pass_edge(wgi_site *site, size_t which, wgt_var upstream) {
         return tape->basics->collect(wgi_input(site, 0), &(wgi_piece){NULL, site->y, upstream});
     uint32_t pinned = wgi_pin(tape);
     wgt_var term = site->op->rule(site, which, upstream);
+    if (wgi_ok(term.tape))
+        term = tape->basics->unbroadcast(term, wgi_input(site, which));
     tape->pinned = pinned;
     check_finite(term, "the gradient passed back by", wgi_index(site->y));
     return term;

@@ -21,6 +21,7 @@ static const wgi_basics basics = {
     .strips = &strips,
     .phrases = &phrases,
     .add = wgt_add,
+    .unbroadcast = wgi_unbroadcast,
     .dense_copy = wgi_dense_copy,
     .pass_scalars = wgi_pass_scalars,
     .collect = wgi_collect,

@@ -115,6 +115,18 @@ wgt_var wgt_norm(wgt_var x, wgt_axes axes) { return fold(&norm_op, WGI_NORM, x, 
 wgt_var wgt_max_over(wgt_var x, wgt_axes axes) { return fold(&max_op, WGI_MAX, x, axes); }
 wgt_var wgt_min_over(wgt_var x, wgt_axes axes) { return fold(&min_op, WGI_MIN, x, axes); }
 
+wgt_var wgi_unbroadcast(wgt_var g, wgt_var x) {
+    const wgt_shape larger = wgi_value(g).shape, shape = wgi_value(x).shape;
+    if (wgi_same_shape(&larger, &shape))
+        return g;
+    const int extra = larger.rank - shape.rank;
+    wgt_axes axes = {.keep = extra == 0};
+    for (int axis = 0; axis < larger.rank; axis++)
+        if (axis < extra || shape.size[axis - extra] != larger.size[axis])
+            axes.axis[axes.count++] = axis;
+    return wgi_reshaped(wgt_sum(g, axes), shape);
+}
+
 wgt_var wgi_mean_square(const char *op, wgt_var x, wgt_axes axes, int correction) {
     wgi_reduction over;
     if (!wgi_open_reduction(op, x, axes, false, &over))

@@ -43,13 +43,11 @@ static bool lies_transposed(wgt_var x) {
 /* To a: g b^T. To b: a^T g. Each comes out in its input's layout, so that the gradient of a
  * weight that is used transposed lies like the weight. */
 static wgt_var matmul_rule(wgi_site *site, size_t which, wgt_var g) {
-    wgt_var a = wgi_input(site, 0), b = wgi_input(site, 1), passed;
+    wgt_var a = wgi_input(site, 0), b = wgi_input(site, 1);
     if (lies_transposed(which == 0 ? a : b))
-        passed = wgt_transpose(which == 0 ? wgt_matmul(b, wgt_transpose(g))
-                                          : wgt_matmul(wgt_transpose(g), a));
-    else
-        passed = which == 0 ? wgt_matmul(g, wgt_transpose(b)) : wgt_matmul(wgt_transpose(a), g);
-    return wgi_sum_to(passed, wgi_input_shape(site, which));
+        return wgt_transpose(which == 0 ? wgt_matmul(b, wgt_transpose(g))
+                                        : wgt_matmul(wgt_transpose(g), a));
+    return which == 0 ? wgt_matmul(g, wgt_transpose(b)) : wgt_matmul(wgt_transpose(a), g);
 }
 
 static const wgi_op matmul_op = {"matmul", matmul_kernel, matmul_rule, .kind = WGI_MATMUL};

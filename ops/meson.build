@@ -1,4 +1,5 @@
 library_sources += files(
+  'apply.c',
   'basics.c',
   'batch_norm.c',
   'check.c',

@@ -28,9 +28,6 @@ wgt_var wgi_reshaped(wgt_var x, wgt_shape shape);
 wgt_var wgi_broadcasted(wgt_var x, wgt_shape shape);
 wgt_var wgi_converted(wgt_var x, wgt_type type);
 
-/* The sum over the axes along which a value of `shape` was broadcast to x's. */
-wgt_var wgi_sum_to(wgt_var x, wgt_shape shape);
-
 /* sum(x^2) / (n - correction) */
 wgt_var wgi_mean_square(const char *op, wgt_var x, wgt_axes axes, int correction);
 
@@ -43,6 +40,8 @@ wgt_var wgi_counted(wgt_var labels, int64_t ignored, wgt_type type);
 /* All the elements of the xs, in a vector of `type`. */
 wgt_var wgi_flatten(wgt_tape *tape, const wgt_var *xs, size_t count, wgt_type type);
 
+/* For wgi_basics. */
+wgt_var wgi_unbroadcast(wgt_var g, wgt_var x);
 wgt_var wgi_collect(wgt_var x, const wgi_piece *pieces);
 
 static inline wgt_shape wgi_input_shape(const wgi_site *site, size_t which) {

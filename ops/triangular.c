@@ -141,10 +141,9 @@ static wgt_var solve_rule(wgi_site *site, size_t which, wgt_var g) {
     if (!site->memo.tape)
         site->memo = wgt_solve_triangular(wgt_transpose(wgi_input(site, 0)), g,
                                           triangle == WGT_LOWER ? WGT_UPPER : WGT_LOWER);
-    wgt_var passed = site->memo;
-    if (which == 0)
-        passed = triangle_of(wgt_neg(wgt_matmul(passed, wgt_transpose(site->y))), triangle);
-    return wgi_sum_to(passed, wgi_input_shape(site, which));
+    if (which == 1)
+        return site->memo;
+    return triangle_of(wgt_neg(wgt_matmul(site->memo, wgt_transpose(site->y))), triangle);
 }
 
 static const wgi_op solve_op = {"solve_triangular", solve_kernel, solve_rule, .can_fail = true,

@@ -143,8 +143,10 @@ wgt_var wgt_transpose(wgt_var x) {
 
 /* ---- Broadcast ---- */
 
+/* The sweep sums it to the input's shape. */
 static wgt_var broadcast_rule(wgi_site *site, size_t which, wgt_var g) {
-    return wgi_sum_to(g, wgi_input_shape(site, which));
+    (void)site, (void)which;
+    return g;
 }
 
 static const wgi_op broadcast_op = {"broadcast", NULL, broadcast_rule, .kind = WGI_VIEW};
@@ -166,16 +168,4 @@ wgt_var wgt_broadcast(wgt_var x, wgt_shape shape) {
 
 wgt_var wgi_broadcasted(wgt_var x, wgt_shape shape) {
     return keeps_shape(x, &shape) ? x : wgt_broadcast(x, shape);
-}
-
-wgt_var wgi_sum_to(wgt_var x, wgt_shape shape) {
-    if (keeps_shape(x, &shape))
-        return x;
-    wgt_shape larger = wgi_value(x).shape;
-    const int extra = larger.rank - shape.rank;
-    wgt_axes axes = {.keep = extra == 0};
-    for (int axis = 0; axis < larger.rank; axis++)
-        if (axis < extra || shape.size[axis - extra] != larger.size[axis])
-            axes.axis[axes.count++] = axis;
-    return wgi_reshaped(wgt_sum(x, axes), shape);
 }
