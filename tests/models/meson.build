@@ -16,6 +16,8 @@ foreach name : [
   'mlp',
   'npy',
   'optimizer',
+  'physics',
+  'recurrent',
   'safetensors',
   'sized',
   'worked_gates',
@@ -25,6 +27,12 @@ foreach name : [
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: models_test_support),
     suite: 'models')
 endforeach
+
+nlopt = dependency('nlopt', method: 'pkg-config', required: false)
+if nlopt.found()
+  test('nlopt', executable('test_nlopt', 'test_nlopt.c', dependencies: [test_support, nlopt]),
+    suite: 'models')
+endif
 
 test('shortage',
   executable('test_shortage', 'test_shortage.c',
