@@ -112,7 +112,7 @@ typedef enum wgt_method { WGT_SGD, WGT_ADAM, WGT_ADAMW, WGT_RMSPROP } wgt_method
 
 /* The formulas and defaults are PyTorch's. NULL, or a field of zero, means the default, which is
  * plain SGD. It is WGT_ERROR_ARGUMENT to set a field that the method does not use. Where the
- * default is not 0, 1e-30 serves for 0. */
+ * default is not 0, 1e-100 serves for 0. */
 typedef struct wgt_optimizer {
     size_t size; /* sizeof(wgt_optimizer) */
     wgt_method method;

@@ -1,11 +1,14 @@
 /* Runs each program of tools/examples and checks what it prints. */
 #include "tests/support/support.h"
 
+#include <unistd.h>
+
 static char output[8192];
 
+/* A name, and any arguments. */
 static void run(const char *name) {
     char command[sizeof EXAMPLES_FOLDER + 64];
-    snprintf(command, sizeof command, "'%s/%s'", EXAMPLES_FOLDER, name);
+    snprintf(command, sizeof command, "'%s'/%s", EXAMPLES_FOLDER, name);
     FILE *stream = popen(command, "r");
     assert_non_null(stream);
     output[fread(output, 1, sizeof output - 1, stream)] = '\0';
@@ -24,6 +27,33 @@ static double printed(const char *label, int position) {
         assert_ptr_not_equal(rest, start);
     }
     return number;
+}
+
+/* An image is dark, with a bright band that tells its class. */
+static void write_images(const char *path, int first) {
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    for (int i = first; i < first + 10; i++) {
+        fputc(i % 10, file);
+        for (int pixel = 0; pixel < 3072; pixel++)
+            fputc(pixel / 300 == i % 10 ? 200 : 90 + i, file);
+    }
+    assert_int_equal(fclose(file), 0);
+}
+
+static void the_two_layer_net_learns_from_files_like_cifar_10(void **state) {
+    (void)state;
+    const char *names[] = {"data_batch_1.bin", "data_batch_2.bin", "test_batch.bin",
+                           "data_batch_3.bin", "data_batch_4.bin", "data_batch_5.bin"};
+    char folder[] = "/tmp/wengert-XXXXXX";
+    assert_int_equal(chdir(mkdtemp(folder)), 0);
+    for (size_t i = 0; i < COUNT(names); i++)
+        write_images(names[i], 7 * (int)i);
+    run("cifar10 . 30");
+    for (size_t i = 0; i < COUNT(names); i++)
+        remove(names[i]);
+    assert_int_equal(chdir("/") || rmdir(folder), 0);
+    assert_close(printed("test accuracy:", 0), 1, 0);
 }
 
 static void the_classifier_tells_the_bars_apart(void **state) {
@@ -79,6 +109,7 @@ static void the_transformer_learns_its_sentence(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_two_layer_net_learns_from_files_like_cifar_10),
         cmocka_unit_test(the_classifier_tells_the_bars_apart),
         cmocka_unit_test(the_custom_op_has_the_derivatives_of_lamberts_w),
         cmocka_unit_test(the_greeks_match_black_scholes),

@@ -33,6 +33,11 @@ def blocks_of(page):
         yield Block(f"{page.relative_to(ROOT)}:{line}", match[2] or "text", body)
 
 
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", page.read_text()))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
 
 
@@ -77,8 +82,12 @@ class DocsTest(InstalledTest):
             with self.subTest(block.place):
                 self.succeed("bash", "-n", "-c", block.text)
 
-    def test_links_lead_to_files(self):
+    def test_links_lead_to_files_and_headings(self):
         for page in PAGES:
             prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
-            for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-                self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page.name, path=path, anchor=anchor):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_of(target))

@@ -10,10 +10,8 @@ enum { SPOT, VOLATILITY, RATE, MATURITY, INPUTS };
 enum { BATCHES = 100, PATHS = 10000 };
 static const double strike = 105;
 
-static wgt_var scaled(double factor, wgt_var x) { return wgt_mul(wgt_constant(x.tape, factor), x); }
-
 static wgt_var discounted_strike(const wgt_var *in) {
-    return scaled(strike, wgt_exp(wgt_neg(wgt_mul(in[RATE], in[MATURITY]))));
+    return wgt_scale(wgt_exp(wgt_neg(wgt_mul(in[RATE], in[MATURITY]))), strike);
 }
 
 /* The mean of max(S exp(v z - v^2 / 2) - K exp(-r T), 0), with v = volatility sqrt(T). */
@@ -21,17 +19,17 @@ static wgt_var simulated_price(wgt_tape *tape, const wgt_var *in, int batch) {
     wgt_var seed = wgt_full(tape, WGT_INDEX, WGT_SCALAR_SHAPE, batch);
     wgt_var z = wgt_normal(seed, 0, WGT_FLOAT64, WGT_SHAPE(PATHS));
     wgt_var v = wgt_mul(in[VOLATILITY], wgt_sqrt(in[MATURITY]));
-    wgt_var final = wgt_mul(in[SPOT], wgt_exp(wgt_mul(v, wgt_sub(z, scaled(0.5, v)))));
+    wgt_var final = wgt_mul(in[SPOT], wgt_exp(wgt_mul(v, wgt_sub(z, wgt_scale(v, 0.5)))));
     return wgt_mean(wgt_relu(wgt_sub(final, discounted_strike(in))), WGT_ALL_AXES);
 }
 
 static wgt_var normal_cdf(wgt_var x) {
-    return scaled(0.5, wgt_add(wgt_constant(x.tape, 1), wgt_erf(scaled(sqrt(0.5), x))));
+    return wgt_scale(wgt_add(wgt_constant(x.tape, 1), wgt_erf(wgt_scale(x, sqrt(0.5)))), 0.5);
 }
 
 static wgt_var black_scholes_price(const wgt_var *in) {
     wgt_var v = wgt_mul(in[VOLATILITY], wgt_sqrt(in[MATURITY])), paid = discounted_strike(in);
-    wgt_var d = wgt_add(wgt_div(wgt_log(wgt_div(in[SPOT], paid)), v), scaled(0.5, v));
+    wgt_var d = wgt_add(wgt_div(wgt_log(wgt_div(in[SPOT], paid)), v), wgt_scale(v, 0.5));
     return wgt_sub(wgt_mul(in[SPOT], normal_cdf(d)), wgt_mul(paid, normal_cdf(wgt_sub(d, v))));
 }
 

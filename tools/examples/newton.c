@@ -11,7 +11,7 @@ enum { N = 4 };
 /* sum(100 (x[i + 1] - x[i]^2)^2 + (1 - x[i])^2), which is least at (1, ..., 1). */
 static wgt_var rosenbrock(wgt_tape *tape, wgt_var x) {
     wgt_var head = wgt_slice(x, 0, 0, N - 1, 1), tail = wgt_slice(x, 0, 1, N, 1);
-    wgt_var wall = wgt_mul(wgt_constant(tape, 100), wgt_square(wgt_sub(tail, wgt_square(head))));
+    wgt_var wall = wgt_scale(wgt_square(wgt_sub(tail, wgt_square(head))), 100);
     wgt_var floor = wgt_square(wgt_sub(wgt_constant(tape, 1), head));
     return wgt_sum(wgt_add(wall, floor), WGT_ALL_AXES);
 }

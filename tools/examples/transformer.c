@@ -15,15 +15,13 @@ typedef struct model {
     wgt_store *store;
 } model;
 
-static wgt_var scaled(double factor, wgt_var x) { return wgt_mul(wgt_constant(x.tape, factor), x); }
-
 /* A matrix of weights, drawn at its first use. */
 static wgt_var weights(model m, const char *name, int64_t rows, int64_t columns) {
     if (!wgt_store_has(m.store, name)) {
         wgt_var seed = wgt_full(m.tape, WGT_INDEX, WGT_SCALAR_SHAPE, 1);
         wgt_var noise =
             wgt_normal(seed, wgt_store_count(m.store), WGT_FLOAT32, WGT_SHAPE(rows, columns));
-        wgt_store_add(m.store, name, scaled(1 / sqrt((double)rows), noise), WGT_VARIABLE);
+        wgt_store_add(m.store, name, wgt_scale(noise, 1 / sqrt((double)rows)), WGT_VARIABLE);
     }
     return wgt_param(m.tape, m.store, name);
 }
@@ -39,9 +37,9 @@ static wgt_var heads(model m, const char *name, wgt_var x) {
 
 static wgt_var attention(model m, wgt_var x) {
     wgt_var scores = wgt_matmul(heads(m, "query", x), wgt_transpose(heads(m, "key", x)));
-    wgt_var position = wgt_cumsum(wgt_full(m.tape, WGT_FLOAT32, WGT_SHAPE(CONTEXT, 1), 1), 0);
-    wgt_var in_the_past = wgt_greater_equal(position, wgt_transpose(position));
-    scores = wgt_where(in_the_past, scaled(sqrt((double)HEADS / WIDTH), scores),
+    wgt_var position = wgt_arange(m.tape, WGT_FLOAT32, CONTEXT);
+    wgt_var in_the_past = wgt_greater_equal(wgt_reshape(position, WGT_SHAPE(CONTEXT, 1)), position);
+    scores = wgt_where(in_the_past, wgt_scale(scores, sqrt((double)HEADS / WIDTH)),
                        wgt_constant(m.tape, -INFINITY));
     wgt_var mixed = wgt_matmul(wgt_softmax(scores, -1), heads(m, "value", x));
     wgt_var joined = wgt_reshape(wgt_permute(mixed, WGT_AXES(0, 2, 1, 3)), wgt_shape_of(x));
@@ -72,7 +70,7 @@ static double train(model m, uint64_t step) {
     double rate = learning_rate * fmin(1, 2 - 2.0 * (double)step / STEPS);
     for (size_t i = 0; i < wgt_store_count(m.store); i++) {
         wgt_var w = wgt_param(m.tape, m.store, wgt_store_name(m.store, i));
-        wgt_assign(w, wgt_sub(w, scaled(rate, wgt_grad(w))));
+        wgt_assign(w, wgt_sub(w, wgt_scale(wgt_grad(w), rate)));
     }
     wgt_commit(m.tape);
     return wgt_item(loss);
