@@ -133,10 +133,10 @@ class RanksTest(ToolTest):
         self.assert_follows(self.outcome(3, flags), self.outcome(1, flags))
 
     def test_the_log_and_the_report_are_written_once_and_judge_the_saved_model(self):
-        flags = "--data data --model convnet --hidden 4 --batch-size 23 --epochs 2"  # 3 are left
+        flags = "--data data --model mlp --hidden 4 --batch-size 23 --epochs 2"  # 3 are left
         log, notes = self.train(3, f"{flags} --save model --report report{RANK}")
         self.assertRegex(log, r"\A\(Epoch 1 / 2\).*\n\(Epoch 2 / 2\).*\nacc_test:.*\n\Z")
-        self.assertRegex(notes, r"\ANumPy.*\nconvnet.*, ranks 3, .* 532 bytes.*\n\Z")
+        self.assertRegex(notes, r"\ANumPy.*\nnet.*, ranks 3, .* 2,404 bytes.*\n\Z")
         self.assertEqual([file.name for file in self.folder.glob("report*")], ["report0"])
 
         # The last 18 images validate. Their loss tells whose running statistics scored them.
@@ -194,6 +194,6 @@ class RanksTest(ToolTest):
     def test_ranks_divide_the_cpus_that_they_share(self):
         self.env.pop("WENGERT_THREADS", None)
         self.env["OMPI_MCA_hwloc_base_binding_policy"] = "none"
-        flags = "--data data --hidden 4 --epochs 1"
+        flags = "--data data --model convnet --hidden 4 --epochs 1"
         alone = int(self.train(1, flags)[1].split("threads ")[1])
         self.assertIn(f"threads {max(1, alone // 2)},", self.train(2, flags)[1])
