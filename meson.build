@@ -23,6 +23,8 @@ public_include = include_directories('core', 'models')
 library_args = strict_args + ['-DWGI_VERSION="@0@"'.format(meson.project_version())]
 # One source serves vectors of masks and single lanes of bool, and only the latter have &&.
 library_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')
+# Clang warns of each loop that UNROLLED finds no constant length for.
+library_args += cc.get_supported_arguments('-Wno-pass-failed')
 library_sources = []
 kernel_sources = []
 subdir('core')

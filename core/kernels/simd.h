@@ -31,7 +31,12 @@ typedef uint64_t real_bits;
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+/* Given a count, Clang would unroll by it before inlining has made the loop's length known. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 #define ROLLED _Pragma("GCC unroll 1")
 
 /* The name that this build of a kernel source exports. */
