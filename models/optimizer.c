@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "core/sized.h"
+#include "models/shapes.h"
 
 enum { NAME_CAPACITY = 256 };
 
@@ -269,9 +270,7 @@ static void descend(const update *u, const factors *f, wgt_var w, wgt_var gradie
 
 /* Without this, a gradient of another shape might broadcast into a wrong update. */
 static void check_gradient(wgt_var w, wgt_var gradient) {
-    wgt_shape want = wgt_shape_of(w), got = wgt_shape_of(gradient);
-    if (got.rank != want.rank ||
-        memcmp(got.size, want.size, (size_t)got.rank * sizeof *got.size) != 0)
+    if (!has_shape(gradient, wgt_shape_of(w)))
         wgt_fail(w.tape, WGT_ERROR_SHAPE, "optimizer: %s and its gradient differ in shape",
                  wgt_node_name(w));
 }

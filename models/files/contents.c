@@ -2,24 +2,9 @@
 
 #include <string.h>
 
-#include "models/files/sink.h"
+#include "models/shapes.h"
 
 /* ---- Listing ----------------------------------------------------------------------------- */
-
-typedef struct description {
-    char text[16 + WGT_MAX_RANK * 20];
-} description;
-
-/* Such as "F32 [2,3]". */
-static description describe(const wgi_encoding *encoding, wgt_shape shape) {
-    description result = {""};
-    wgi_sink sink = {.buffer = (uint8_t *)result.text, .capacity = sizeof result.text};
-    wgi_put_text(&sink, encoding->safetensors);
-    wgi_put_text(&sink, " [");
-    wgi_put_shape(&sink, shape, ",");
-    wgi_put_text(&sink, "]");
-    return result;
-}
 
 /* False if the sizes other than 0 have a product that overflows. */
 static bool bytes_needed(const wgi_listed *tensor, uint64_t *needed) {
@@ -39,13 +24,12 @@ static bool bytes_needed(const wgi_listed *tensor, uint64_t *needed) {
 bool wgi_list_tensor(const wgi_job *job, wgi_contents *contents, const wgi_listed *tensor) {
     uint64_t needed;
     if (!bytes_needed(tensor, &needed))
-        return wgi_refuse(job, WGT_ERROR_VALUE, "\"%.100s\" has too many elements: %s",
-                          tensor->name, describe(tensor->encoding, tensor->shape).text);
+        return wgi_refuse(job, WGT_ERROR_VALUE, "\"%.100s\" has too many elements: %s %s",
+                          tensor->name, tensor->encoding->safetensors, text_of(tensor->shape).text);
     if (needed != tensor->size)
-        return wgi_refuse(job, WGT_ERROR_VALUE, "\"%.100s\" has %zu bytes, but %s takes %llu",
-                          tensor->name, tensor->size,
-                          describe(tensor->encoding, tensor->shape).text,
-                          (unsigned long long)needed);
+        return wgi_refuse(job, WGT_ERROR_VALUE, "\"%.100s\" has %zu bytes, but %s %s takes %llu",
+                          tensor->name, tensor->size, tensor->encoding->safetensors,
+                          text_of(tensor->shape).text, (unsigned long long)needed);
     if (!wgi_reserve(job, &contents->tensors, (contents->count + 1) * sizeof *tensor))
         return false;
     *wgi_listed_at(contents, contents->count++) = *tensor;
@@ -104,23 +88,17 @@ static bool add_all(const wgi_job *job, const wgi_contents *contents, wgt_store 
     return true;
 }
 
-static bool is_float(wgt_type type) { return type == WGT_FLOAT32 || type == WGT_FLOAT64; }
-
-static bool same_shape(wgt_shape a, wgt_shape b) {
-    return a.rank == b.rank && memcmp(a.size, b.size, (size_t)a.rank * sizeof *a.size) == 0;
-}
-
 static bool assign(const wgi_job *job, const wgi_listed *tensor, wgt_store *store) {
     if (!wgt_store_has(store, tensor->name))
         return wgi_refuse(job, WGT_ERROR_ARGUMENT, "the store has no \"%.100s\"", tensor->name);
     wgt_var target = wgt_param(job->tape, store, tensor->name);
     wgt_type type = wgt_type_of(target), given = tensor->encoding->type;
     bool type_fits = type == given || (is_float(type) && is_float(given));
-    if (!type_fits || !same_shape(wgt_shape_of(target), tensor->shape))
+    if (!type_fits || !has_shape(target, tensor->shape))
         return wgi_refuse(job, type_fits ? WGT_ERROR_SHAPE : WGT_ERROR_TYPE,
-                          "\"%.100s\" is %s in the file, but %s in the store", tensor->name,
-                          describe(tensor->encoding, tensor->shape).text,
-                          describe(wgi_encoding_of(type), wgt_shape_of(target)).text);
+                          "\"%.100s\" is %s %s in the file, but %s %s in the store", tensor->name,
+                          tensor->encoding->safetensors, text_of(tensor->shape).text,
+                          wgi_encoding_of(type)->safetensors, text_of(wgt_shape_of(target)).text);
     wgt_var value = type == given ? tensor->value : wgt_cast(tensor->value, type);
     return wgt_assign(target, value) == WGT_OK;
 }

@@ -1,29 +1,15 @@
 #include "models/layers/layer.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "core/sized.h"
+#include "models/shapes.h"
 
 enum { NAME_CAPACITY = 200, TEXT_CAPACITY = 400 };
 
 /* ---- Errors ------------------------------------------------------------------------------ */
-
-typedef struct shape_text {
-    char text[WGT_MAX_RANK * 21 + 3];
-} shape_text;
-
-static shape_text text_of(wgt_shape shape) {
-    shape_text result = {"["};
-    size_t length = 1;
-    for (int i = 0; i < shape.rank; i++)
-        length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64,
-                                   i ? "," : "", shape.size[i]);
-    result.text[length] = ']';
-    return result;
-}
 
 wgt_var wgi_layer_fail(const wgi_layer *layer, wgt_status status, const char *format, ...) {
     char cause[TEXT_CAPACITY];
@@ -104,7 +90,7 @@ bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_
 }
 
 bool wgi_layer_expects(const wgi_layer *layer, int least, int most, const char *wanted) {
-    if (layer->type != WGT_FLOAT32 && layer->type != WGT_FLOAT64)
+    if (!is_float(layer->type))
         wgi_layer_fail(layer, WGT_ERROR_TYPE, "the type must be a float");
     else if (layer->shape.rank < least || layer->shape.rank > most)
         wgi_layer_fail(layer, WGT_ERROR_SHAPE, "the input is %s, not %s",
@@ -180,11 +166,9 @@ static wgt_var tensor_of(const wgi_layer *layer, const char *part, wgt_shape sha
     if (!wgt_store_has(layer->nn.store, name))
         add_tensor(layer, name, shape, from);
     wgt_var tensor = wgt_param(layer->tape, layer->nn.store, name);
-    wgt_shape got = wgt_shape_of(tensor);
-    if (got.rank != shape.rank ||
-        memcmp(got.size, shape.size, (size_t)got.rank * sizeof *got.size) != 0)
+    if (!has_shape(tensor, shape))
         return wgi_layer_fail(layer, WGT_ERROR_SHAPE, "its %s is %s, but this call needs %s", part,
-                              text_of(got).text, text_of(shape).text);
+                              text_of(wgt_shape_of(tensor)).text, text_of(shape).text);
     return tensor;
 }
 
