@@ -63,11 +63,11 @@ typedef struct wgi_op {
     wgi_rule *rule;
     wgi_kind kind;
     unsigned fixed; /* float inputs through which no gradient passes */
-    bool picks;     /* takes a few elements of its first input: see wgi_basics.collect */
-    bool can_fail;  /* the kernel refuses some values */
-    bool on_tape;   /* this descriptor and its name go when the node does */
-    bool eager_only;
     void (*say)(wgi_source *source, const wgi_call *call); /* writes a general kernel's call as C */
+    bool picks;    /* takes a few elements of its first input: see wgi_basics.collect */
+    bool can_fail; /* the kernel refuses some values */
+    bool on_tape;  /* this descriptor and its name go when the node does */
+    bool eager_only;
 
     /* Elementwise ops only. */
     uint8_t row, arity;
