@@ -6,8 +6,10 @@
 #include <string.h>
 
 static wgi_rule convolution_rule, correlation_rule;
-static const wgi_op convolution_op = {"conv2d", wgi_convolve, .rule = convolution_rule};
-static const wgi_op correlation_op = {"conv2d_by_filters", wgi_correlate, .rule = correlation_rule};
+static const wgi_op convolution_op = {"conv2d", wgi_convolve, .rule = convolution_rule,
+                                      .say = wgi_say_convolution};
+static const wgi_op correlation_op = {"conv2d_by_filters", wgi_correlate, .rule = correlation_rule,
+                                      .say = wgi_say_correlation};
 
 static wgt_shape result_shape(const wgi_op *op, const wgi_convolution *how) {
     const wgi_slide *slide = how->slide;

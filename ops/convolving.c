@@ -1,6 +1,7 @@
 #include "ops/convolving.h"
 
 #include "core/memory.h"
+#include "ops/window.h"
 
 #include <string.h>
 
@@ -100,13 +101,15 @@ static size_t sums_bytes(const wgi_convolution *how, wgt_type type) {
                         WGI_ALIGNMENT);
 }
 
-static size_t copies_bytes(const wgi_machine *machine, const wgi_convolution *how, wgt_type type) {
-    const size_t lanes = machine->kernels[type]->lanes;
+static size_t copies_length(const wgi_convolution *how, size_t lanes) {
     const size_t row =
         (size_t)how->slide[1].in * wgi_copy_pitch(how->channels / how->groups, lanes) +
         (size_t)how->slide[1].out * wgi_copy_pitch(how->filters / how->groups, lanes);
-    return wgi_round_up((wgi_is_depthwise(how) ? how->channels : how->stack * row) *
-                            wgi_width(type),
+    return wgi_is_depthwise(how) ? how->channels : how->stack * row;
+}
+
+static size_t copies_bytes(const wgi_machine *machine, const wgi_convolution *how, wgt_type type) {
+    return wgi_round_up(copies_length(how, machine->kernels[type]->lanes) * wgi_width(type),
                         WGI_ALIGNMENT);
 }
 
@@ -142,4 +145,33 @@ wgt_status wgi_correlate(const wgi_call *call) {
     wgi_add_parts(call->machine, call->out->type, wgi_count(&call->out->shape), call->out->data,
                   call->scratch, count_sums(how));
     return WGT_OK;
+}
+
+/* ---- As C, which has one lane and so packs nothing ---- */
+
+/* Returns false if the result is all zeros. */
+static bool say_geometry(wgi_source *source, const wgi_call *call) {
+    const wgi_convolution *how = call->attr;
+    if (is_empty(how)) {
+        wgi_say_zeros(source, call->out);
+        return false;
+    }
+    wgi_say(source, "static const $wgi_convolution how = {\n");
+    wgi_say_slides(source, how->slide);
+    wgi_say(source, ".images = %z, .channels = %z, .filters = %z, .groups = %z, .stack = %z,\n};\n",
+            how->images, how->channels, how->filters, how->groups, how->stack);
+    return true;
+}
+
+void wgi_say_convolution(wgi_source *source, const wgi_call *call) {
+    if (say_geometry(source, call))
+        wgi_say(source, "$kernel_convolve(&how, %p, %p, %p, 0, %z);\n", &call->in[0], &call->in[1],
+                call->out, stacked_rows(call->attr));
+}
+
+void wgi_say_correlation(wgi_source *source, const wgi_call *call) {
+    if (say_geometry(source, call))
+        wgi_say(source, "$kernel_correlate(&how, %p, %p, %p, %w, 0, %z);\n", &call->in[0],
+                &call->in[1], call->out, call->out->type, copies_length(call->attr, 1),
+                stacked_rows(call->attr));
 }

@@ -14,4 +14,7 @@ wgt_status wgi_convolve(const wgi_call *call);
 /* The gradient by the filters, from dense images and an upstream gradient. */
 wgt_status wgi_correlate(const wgi_call *call);
 
+void wgi_say_convolution(wgi_source *source, const wgi_call *call);
+void wgi_say_correlation(wgi_source *source, const wgi_call *call);
+
 #endif

@@ -19,6 +19,8 @@ has() {
     graphviz) command -v dot ;;
     gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -include stdio.h - </dev/null ;;
+    gcc-arm-none-eabi) command -v arm-none-eabi-gcc ;;
+    picolibc-arm-none-eabi) arm-none-eabi-gcc --specs=picolibc.specs -E - </dev/null ;;
     qemu-user) command -v qemu-aarch64 ;;
     libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.asan*" ;;
     llvm) command -v llvm-cov ;;

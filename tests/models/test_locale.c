@@ -27,6 +27,7 @@ static void write_graph(FILE *out, wgt_tape *tape) {
     wgt_backward(y);
     assert_int_equal(wgt_write_dot(tape, out), WGT_OK);
     assert_int_equal(wgt_plan_print(plan, out), WGT_OK);
+    assert_int_equal(wgt_plan_export(plan, "graph", out, out, NULL), WGT_OK);
 
     char timed[1024] = "";
     FILE *stream = fmemopen(timed, sizeof timed - 1, "w");
@@ -85,7 +86,7 @@ static void take_a_decimal_comma(void) {
 }
 
 static void a_decimal_comma_changes_no_output(void **state) {
-    static char before[1 << 14], after[sizeof before];
+    static char before[1 << 16], after[sizeof before];
     write_everything(*state, before, sizeof before);
     take_a_decimal_comma();
     write_everything(*state, after, sizeof after);

@@ -16,7 +16,7 @@ command_env = {
 }
 
 python_tests = ['bench', 'benchmark', 'command_line', 'gate', 'grad', 'datasets', 'train', 'scripts']
-python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'ranks']
+python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'export', 'ranks']
 python_tests += ['includes', 'old_files', 'subproject']
 # These link programs of their own to the installed library, with no sanitizer's runtime.
 if get_option('b_sanitize') == 'none'

@@ -4,6 +4,7 @@
 
 int bench_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
+int export_command(int argc, char **argv);
 int gate_command(int argc, char **argv);
 int grad_command(int argc, char **argv);
 int predict_command(int argc, char **argv);

@@ -5,6 +5,7 @@
 
 #include "tools/command/commands.h"
 #include "tools/command/errors.h"
+#include "tools/command/exporting.h"
 #include "tools/command/files.h"
 #include "tools/command/flags.h"
 #include "tools/command/formula.h"
@@ -22,7 +23,7 @@ static const char usage[] =
 
 typedef struct request {
     bool hessian, json;
-    const char *dot;
+    const char *dot, *c_file;
     wgt_tape *tape;
     wgt_var result, *variables;
     size_t count;
@@ -118,6 +119,23 @@ static bool read_hessian(const request *r, double *out) {
     return tape_ok(r->tape) && wgt_rewind(r->tape, formula_end) == WGT_OK;
 }
 
+/* As a function from the variables to the value, the gradient and perhaps the Hessian. */
+static bool export_formula(const request *r) {
+    wgt_var *slopes = allocate(r->count, sizeof *slopes);
+    if (!slopes)
+        return false;
+    wgt_position formula_end = wgt_mark(r->tape);
+    wgt_var outputs[3] = {wgt_named(wgt_copy(r->result), "value")};
+    size_t count = 1;
+    if (r->count && wgt_gradients(r->result, r->variables, r->count, slopes) == WGT_OK)
+        outputs[count++] = wgt_named(wgt_stack(slopes, r->count, 0), "gradient");
+    if (r->count && r->hessian)
+        outputs[count++] = wgt_named(wgt_hessian(r->result, r->variables, r->count), "hessian");
+    free(slopes);
+    wgt_plan *plan = wgt_compile(r->tape, r->variables, r->count, outputs, count, NULL);
+    return save_as_c(r->tape, plan, r->c_file, NULL) && wgt_rewind(r->tape, formula_end) == WGT_OK;
+}
+
 static bool show_derivatives(const request *r, const double *hessian) {
     wgt_backward(r->result);
     if (!tape_ok(r->tape) || (r->dot && !save_dot(r->tape, r->dot)))
@@ -147,6 +165,7 @@ int grad_command(int argc, char **argv) {
         {"hessian", NULL, NULL, read_switch, &r.hessian, "also print the second derivatives"},
         {"json", NULL, NULL, read_switch, &r.json, "print the results alone, as JSON"},
         {"dot", "FILE", NULL, read_path, &r.dot, "also write the graph for Graphviz"},
+        {"export", "NAME.c", NULL, read_c_file, &r.c_file, "also write it as C, with NAME.h"},
         {0},
     };
     command_line line = {.usage = usage, .flags = flags, .takes_operands = true};
@@ -159,7 +178,7 @@ int grad_command(int argc, char **argv) {
     if (r.variables && tape_ok(r.tape)) {
         if (!record_operands(&r, line.operands, line.operand_count))
             status = EXIT_USAGE;
-        else if (differentiate(&r))
+        else if ((!r.c_file || export_formula(&r)) && differentiate(&r))
             status = EXIT_SUCCESS;
     }
     free(r.variables);

@@ -14,6 +14,7 @@ static const struct command {
     {"train", "train a classifier", train_command},
     {"eval", "test a saved classifier", eval_command},
     {"predict", "classify arrays or pictures", predict_command},
+    {"export", "write a saved classifier as C", export_command},
     {"bench", "time one step of a workload", bench_command},
     {0},
 };

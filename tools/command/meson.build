@@ -13,6 +13,8 @@ command_sources = files(
   'dataset.c',
   'errors.c',
   'eval.c',
+  'export.c',
+  'exporting.c',
   'files.c',
   'flags.c',
   'formula.c',

@@ -110,9 +110,9 @@ static void write_file(wgi_source *source, FILE *stream, void (*say)(wgi_source 
 
 wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE *header,
                            const wgt_export_options *options) {
-    static void (*const stages[])(wgi_source *) = {check_request,   wgi_open_pieces,
-                                                   wgi_open_places, wgi_name_interface,
-                                                   rehearse,        wgi_lay_out_places};
+    static void (*const stages[])(wgi_source *) = {
+        check_request,     wgi_open_pieces, wgi_open_places,   wgi_name_interface,
+        wgi_freeze_copies, rehearse,        wgi_lay_out_places};
     if (!plan)
         return WGT_ERROR_ARGUMENT;
     wgt_tape empty = {.allocator = plan->allocator};

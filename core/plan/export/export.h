@@ -44,6 +44,7 @@ struct wgi_source {
     bool in_line;
 
     wgi_place *places, *inputs;
+    bool *is_frozen; /* by step: it has been carried out, and its result is a constant */
     wgi_identifier *outputs;
     wgi_table patches;  /* by the address that each fills in */
     wgi_table input_of; /* by patch */
@@ -90,6 +91,7 @@ void wgi_say_pieces(wgi_source *source);
 void wgi_open_places(wgi_source *source);
 void *wgi_address_in(const wgi_source *source, void *const *field);
 wgi_place *wgi_place_of(wgi_source *source, const void *address, ptrdiff_t *offset);
+void wgi_make_constant(wgi_source *source, wgi_place *place, const void *numbers);
 wgt_type wgi_type_at(wgi_source *source, const void *address);
 void wgi_say_pointer(wgi_source *source, const void *address);
 void wgi_say_element(wgi_source *source, size_t operand, bool as_address);
@@ -103,7 +105,8 @@ void wgi_open_grid_loops(wgi_source *source);
 void wgi_say_cast(wgi_source *source, wgt_type to, wgt_type from);
 void wgi_say_formula(wgi_source *source, unsigned row); /* its name */
 
-/* steps.c. Writes the steps as functions, or else the calls of those. */
+/* steps.c. The second writes the steps as functions, or else the calls of those. */
+void wgi_freeze_copies(wgi_source *source);
 void wgi_say_steps(wgi_source *source, bool as_calls);
 
 /* chains.c */

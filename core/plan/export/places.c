@@ -20,6 +20,12 @@ static void *noted(const wgi_table *table, const void *key) {
     return entry ? entry->pointer : NULL;
 }
 
+void wgi_make_constant(wgi_source *source, wgi_place *place, const void *numbers) {
+    place->buffer.home = WGI_IN_CONSTANTS;
+    place->buffer.source = numbers;
+    (void)snprintf(place->name.text, sizeof place->name, "constant_%td", place - source->places);
+}
+
 void wgi_open_places(wgi_source *source) {
     const wgt_plan *plan = source->plan;
     source->places = wgi_draft_take(&source->draft, plan->buffer_count * sizeof(wgi_place));
@@ -33,8 +39,8 @@ void wgi_open_places(wgi_source *source) {
         if (place->buffer.home == WGI_IN_SLAB)
             (void)snprintf(place->name.text, sizeof place->name, "slab%s",
                            wgi_type_suffix(place->buffer.type));
-        else
-            (void)snprintf(place->name.text, sizeof place->name, "constant_%zu", i);
+        else if (place->buffer.home == WGI_IN_CONSTANTS)
+            wgi_make_constant(source, place, place->buffer.address);
     }
     for (size_t i = 0; i < plan->input_count && wgi_source_ok(source); i++) {
         source->inputs[i].buffer = (wgi_buffer){.home = WGI_IN_INPUT, .type = plan->inputs[i].type};
@@ -55,7 +61,7 @@ wgi_place *wgi_place_of(wgi_source *source, const void *address, ptrdiff_t *offs
     wgi_place *place = noted(&source->input_of, address);
     *offset = place ? ((const wgi_patch *)address)->offset : 0;
     for (size_t i = 0; !place && i < source->plan->buffer_count; i++) {
-        const wgi_buffer *buffer = &source->places[i].buffer;
+        const wgi_buffer *buffer = &source->plan->buffers[i];
         const uintptr_t distance = (uintptr_t)address - (uintptr_t)buffer->address;
         const bool alive = buffer->first <= source->step && source->step <= buffer->last;
         if (distance < buffer->size && (alive || buffer->home != WGI_IN_SLAB))
@@ -134,7 +140,7 @@ void wgi_say_element(wgi_source *source, size_t operand, bool as_address) {
     const wgi_buffer *buffer = &place->buffer;
     if (!as_address && buffer->home == WGI_IN_CONSTANTS &&
         buffer->size == wgi_width(buffer->type)) {
-        wgi_say_number(source, buffer->type, buffer->address);
+        wgi_say_number(source, buffer->type, buffer->source);
         return;
     }
     place->is_used = true;
@@ -159,8 +165,8 @@ void wgi_lay_out_places(wgi_source *source) {
     }
 }
 
-static bool is_all_zeros(const wgi_buffer *buffer) {
-    return !buffer->address[0] && !memcmp(buffer->address, buffer->address + 1, buffer->size - 1);
+static bool is_all_zeros(const char *bytes, size_t size) {
+    return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
 }
 
 static void say_array(wgi_source *source, const wgi_place *place) {
@@ -170,14 +176,14 @@ static void say_array(wgi_source *source, const wgi_place *place) {
     const char *storage = is_shared ? "extern " : buffer->parameter ? "" : "static ";
     wgi_say(source, "%s%s%s %s[%z]", storage, place->changes || is_shared ? "" : "const ",
             wgi_c_type(buffer->type), place->name.text, count);
-    if (is_shared || is_all_zeros(buffer)) {
+    if (is_shared || is_all_zeros(buffer->source, buffer->size)) {
         wgi_say(source, is_shared ? ";\n" : " = {0};\n");
         return;
     }
     wgi_say(source, " = {\n");
     for (size_t i = 0; i < count; i++) {
         wgi_say(source, "%s", i % NUMBERS_IN_A_LINE ? " " : "");
-        wgi_say_number(source, buffer->type, buffer->address + i * width);
+        wgi_say_number(source, buffer->type, (const char *)buffer->source + i * width);
         wgi_say(source, (i + 1) % NUMBERS_IN_A_LINE && i + 1 < count ? "," : ",\n");
     }
     wgi_say(source, "};\n");

@@ -25,5 +25,6 @@ typedef char wgi_lookahead;
 typedef struct wgi_leg {
     size_t steps;
 } wgi_leg;
+#define look_at_next_row(how, at, x, y, areas) ((void)(areas), (wgi_lookahead)0)
 #define wgi_next_leg(ahead, most) ((wgi_leg){most})
 #define wgi_take_step(leg) ((leg)->steps--)

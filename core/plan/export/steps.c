@@ -5,6 +5,37 @@
 /* A compiler's time grows faster than a function's length, so long scalar code is cut up. */
 enum { MOST_STATEMENTS = 256 };
 
+static void freeze_copy(wgi_source *source, const wgi_chain *chain) {
+    if (chain->gemm || chain->link_count != 1 || chain->links->row != UINT8_MAX ||
+        chain->links->from != chain->type)
+        return;
+    ptrdiff_t offset;
+    const wgi_place *from = wgi_place_of(source, wgi_address_in(source, &chain->data[1]), &offset);
+    wgi_place *to = wgi_place_of(source, chain->data[0], &offset);
+    if (!from || !from->buffer.parameter)
+        return;
+    void *numbers = wgi_draft_take(&source->draft, to->buffer.size);
+    if (!numbers)
+        return;
+    wgi_chain copy = *chain;
+    copy.data = (void *[]){numbers, chain->data[1]};
+    wgi_run_chain(&copy);
+    wgi_make_constant(source, to, numbers);
+    source->is_frozen[source->step] = true;
+}
+
+/* A convolution reorders its weights, which would take them from flash to RAM at each run. A plan
+ * that trains keeps its parameters as they are, for other exports to share. */
+void wgi_freeze_copies(wgi_source *source) {
+    const wgt_plan *plan = source->plan;
+    source->is_frozen = wgi_draft_take(&source->draft, plan->step_count * sizeof(bool));
+    if (plan->update_count || source->options.parameters_of)
+        return;
+    for (source->step = 0; source->step < plan->step_count && wgi_source_ok(source); source->step++)
+        if (plan->steps[source->step].run == wgi_run_chain)
+            freeze_copy(source, plan->steps[source->step].work);
+}
+
 static void say_call(wgi_source *source, const wgi_call *planned) {
     wgi_arena *arena = &source->draft.arena;
     const size_t position = arena->position, count = planned->count;
@@ -136,6 +167,8 @@ void wgi_say_steps(wgi_source *source, bool as_calls) {
         const wgi_step *step = &plan->steps[source->step];
         const wgi_scalar_code *code = step->run == wgi_run_scalars ? step->work : NULL;
         cursor at = {0};
+        if (source->is_frozen[source->step])
+            continue;
         for (size_t part = 0; !part || (code && at.run < code->run_count); part++) {
             const cursor end = rehearse(source, step, at);
             if (as_calls)

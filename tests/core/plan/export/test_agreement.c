@@ -63,7 +63,7 @@ static void every_op_agrees_with_its_derivatives(void **state) {
     size_t cases = 0, skip = 0;
     for (size_t index = 0; index < op_case_count(); index++) {
         op_case c = op_case_at(index, cases % 2 ? WGT_FLOAT32 : WGT_FLOAT64, 7);
-        if (is_checkpoint(&c) || !strcmp(c.row.name, "custom") || !strcmp(c.row.name, "conv2d") ||
+        if (is_checkpoint(&c) || !strcmp(c.row.name, "custom") ||
             !(takes_all || is_sampled(index, &c, &last_row, &skip)))
             continue;
         assert_in_range(cases, 0, MOST_PLANS * CASES_IN_A_PLAN - 1);

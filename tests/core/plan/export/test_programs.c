@@ -1,0 +1,208 @@
+/* What exported code does: it trains, it fails as its plan does, and it keeps names as text. */
+#include <wengert_models.h>
+
+#include "tests/core/plan/export/loader.h"
+#include "tests/support/op_cases.h"
+
+enum { ROWS = 12, FEATURES = 5, CLASSES = 3 };
+
+static wgt_plan *compiled(const wgt_var *inputs, size_t input_count, const wgt_var *outputs,
+                          size_t output_count) {
+    wgt_plan *plan = wgt_compile(outputs->tape, inputs, input_count, outputs, output_count, NULL);
+    assert_ok(outputs->tape);
+    return plan;
+}
+
+/* ---- Training ---- */
+
+static wgt_var scores_of(const wgt_nn *nn, wgt_var x) {
+    const wgt_nn_options no_bias = {.size = sizeof no_bias, .no_bias = 1};
+    x = wgt_nn_batch_norm(nn, "norm", wgt_nn_linear(nn, "fc1", x, 9, &no_bias), NULL);
+    return wgt_nn_linear(nn, "fc2", wgt_nn_dropout(nn, "drop", wgt_relu(x), 0.25, NULL), CLASSES,
+                         NULL);
+}
+
+static wgt_plan *training_step(const wgt_nn *nn, const wgt_var *batch) {
+    const wgt_schedule cosine = {sizeof cosine, WGT_CURVE_COSINE, 2, 50, 0.1};
+    const wgt_optimizer adam = {sizeof adam, WGT_ADAMW, .clip_norm = 1, .schedule = &cosine};
+    const wgt_var loss = wgt_cross_entropy(scores_of(nn, batch[0]), batch[1], NULL);
+    wgt_optimizer_minimize(&adam, nn->store, loss, wgt_constant(loss.tape, 0.02));
+    return compiled(batch, 2, &loss, 1);
+}
+
+static void draw_batch(wgt_tape *tape, double most_label, wgt_var *batch) {
+    wgt_tape_reset(tape);
+    batch[0] = seeded_leaf(tape, WGT_FLOAT32, WGT_SHAPE(ROWS, FEATURES), 1, -1, 1, WGT_DATA);
+    batch[1] = seeded_leaf(tape, WGT_INDEX, WGT_SHAPE(ROWS), 2, 0, most_label + 1, WGT_DATA);
+}
+
+static void assert_parameters_agree(const loader *all, wgt_tape *tape, wgt_store *store) {
+    for (size_t i = 0; i < wgt_store_count(store); i++) {
+        char symbol[100];
+        (void)snprintf(symbol, sizeof symbol, "learn_param_%s", wgt_store_name(store, i));
+        for (char *dot = symbol; (dot = strchr(dot, '.'));)
+            *dot = '_';
+        const wgi_tensor value = wgi_value(wgt_param(tape, store, wgt_store_name(store, i)));
+        assert_near(exported_symbol(all, symbol), &value, symbol);
+    }
+}
+
+/* The export is made in the middle of a training, and shares its weights with a second one. */
+static void training_goes_on_as_in_the_plan(void **state) {
+    wgt_tape *tape = wgt_tape_new(NULL);
+    wgt_nn nn = {sizeof nn, wgt_store_new(NULL), .training = 1};
+    wgt_var batch[2];
+    draw_batch(tape, CLASSES - 1, batch);
+    wgt_plan *learn = training_step(&nn, batch);
+    bind_leaf(learn, 0, batch[0]), bind_leaf(learn, 1, batch[1]);
+    run_plan(learn);
+    const double first_loss = wgt_plan_item(learn, 0);
+    add_export(*state, learn, "learn", NULL);
+    assert_close(wgt_plan_item(learn, 0), first_loss, 0);
+
+    nn.training = 0;
+    draw_batch(tape, CLASSES - 1, batch);
+    const wgt_var scores = scores_of(&nn, batch[0]);
+    wgt_plan *guess = compiled(batch, 1, &scores, 1);
+    add_export(*state, guess, "guess",
+               &(wgt_export_options){sizeof(wgt_export_options), .parameters_of = "learn"});
+    load_exports(*state, "-O2");
+
+    for (int step = 0; step < 30; step++) {
+        const bool is_bad = step % 7 == 3;
+        draw_batch(tape, is_bad ? 9 : CLASSES - 1, batch);
+        assert_int_equal(compare_export(*state, "learn", learn, batch),
+                         is_bad ? WGT_ERROR_VALUE : WGT_OK);
+        assert_parameters_agree(*state, tape, nn.store);
+        assert_int_equal(compare_export(*state, "guess", guess, batch), WGT_OK);
+    }
+    assert_true(wgt_plan_item(learn, 0) < 0.7 * first_loss);
+    wgt_plan_free(learn), wgt_plan_free(guess);
+    wgt_tape_free(tape);
+    wgt_store_free(nn.store);
+}
+
+/* ---- Failures ---- */
+
+enum { BRANCHED, SQUARE, TRIANGLE, GATHERED, SCATTERED, LABEL, COUNTER, RISKS };
+
+/* All are good, but for the one that is named. */
+static void draw_risks(wgt_tape *tape, int bad, wgt_var *x) {
+    for (int i = 0; i < RISKS; i++) {
+        const double good = i == COUNTER ? 0x1p52 : 1;
+        const double wrong = (double[]){-1, -1, 0, -1, 2, 2, 0x1p53 - 1}[i];
+        const wgt_var number =
+            wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(1, 1), i == bad ? wrong : good);
+        const wgi_tensor value =
+            wgi_value(wgt_cast(number, i < GATHERED ? WGT_FLOAT32 : WGT_INDEX));
+        x[i] = wgt_tensor(tape, value.type, value.shape, value.data, WGT_DATA);
+    }
+}
+
+static void a_failed_run_gives_the_status_and_changes_nothing(void **state) {
+    wgt_tape *tape = wgt_tape_new(NULL);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_var x[RISKS];
+    wgt_store_add(store, "runs", wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2), 0), WGT_DATA);
+    draw_risks(tape, RISKS, x);
+    const wgt_var runs = wgt_param(tape, store, "runs"), one = wgt_constant(tape, 1);
+    wgt_assign(runs, wgt_add(runs, one));
+    assert_true(wgt_branch(wgt_greater(x[BRANCHED], wgt_constant(tape, 0))));
+    assert_false(wgt_branch(wgt_greater(wgt_cast(wgt_at(x[SQUARE], 0), WGT_FLOAT64), one)));
+    const wgt_var y[] = {wgt_cholesky(x[SQUARE]),
+                         wgt_solve_triangular(x[TRIANGLE], x[SQUARE], WGT_LOWER),
+                         wgt_gather(runs, 0, x[GATHERED]),
+                         wgt_scatter_add(runs, 0, x[SCATTERED], x[SQUARE]),
+                         wgt_svm_loss(wgt_reshape(runs, WGT_SHAPE(1, 1, 2)), x[LABEL]),
+                         wgt_add(x[COUNTER], one)};
+    wgt_plan *plan = compiled(x, RISKS, y, COUNT(y));
+    add_export(*state, plan, "risky", NULL);
+    load_exports(*state, "-O1");
+    for (int bad = 0; bad <= RISKS; bad++) {
+        draw_risks(tape, bad, x);
+        assert_int_equal(compare_export(*state, "risky", plan, x), bad == BRANCHED
+                                                                       ? WGT_ERROR_BRANCH
+                                                                   : bad < RISKS ? WGT_ERROR_VALUE
+                                                                                 : WGT_OK);
+        assert_close(*(float *)exported_symbol(*state, "risky_param_runs"), bad == RISKS, 0);
+    }
+    wgt_plan_free(plan);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+}
+
+/* ---- Corners ---- */
+
+static wgt_var long_scalar_code(wgt_var x) {
+    for (int i = 0; i < 300; i++)
+        x = wgt_add(wgt_sin(x), wgt_constant(x.tape, i / 7.0));
+    return x;
+}
+
+static void extremes_and_long_code_agree(void **state) {
+    const double numbers[] = {NAN, INFINITY, -INFINITY, -0.0, 1e-310, 1e300, -300.5, 0.1, 1e-44};
+    wgt_tape *tape = wgt_tape_new(NULL);
+    const wgt_shape shape = WGT_SHAPE(COUNT(numbers)), many = WGT_SHAPE(1500);
+    const wgt_var x[] = {wgt_tensor(tape, WGT_FLOAT64, shape, numbers, WGT_DATA),
+                         wgt_scalar(tape, 0.5),
+                         seeded_leaf(tape, WGT_INDEX, many, 1, 0, 3, WGT_DATA),
+                         seeded_leaf(tape, WGT_FLOAT32, WGT_SHAPE(2, 1500, 3), 2, 0, 1, WGT_DATA)};
+    const wgt_var frozen = wgt_tensor(tape, WGT_FLOAT64, shape, numbers, WGT_CONSTANT);
+    const wgt_var single = wgt_cast(x[0], WGT_FLOAT32);
+    const wgt_var y[] = {
+        wgt_cast(x[0], WGT_INDEX),
+        wgt_cast(x[0], WGT_BYTE),
+        wgt_reciprocal(wgt_mul(x[1], frozen)),
+        wgt_cast(frozen, WGT_INDEX),
+        wgt_cast(frozen, WGT_FLOAT32),
+        wgt_silu(single),
+        wgt_softplus(single),
+        wgt_gelu(single),
+        wgt_softmax(wgt_slice(single, 0, 2, 9, 1), 0),
+        long_scalar_code(x[1]),
+        x[0],
+        wgt_scatter_add(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2, 3, 3), 1), 1, x[2], x[3])};
+    wgt_plan *plan = compiled(x, COUNT(x), y, COUNT(y)), *idle = compiled(NULL, 0, &frozen, 0);
+    add_export(*state, plan, "corners", NULL);
+    add_export(*state, idle, "idle", NULL);
+    load_exports(*state, "-O0");
+    assert_int_equal(compare_export(*state, "corners", plan, x), WGT_OK);
+    assert_int_equal(compare_export(*state, "idle", idle, x), WGT_OK);
+    wgt_plan_free(plan), wgt_plan_free(idle);
+    wgt_tape_free(tape);
+}
+
+static void names_stay_text(void **state) {
+    static const char *const names[] = {"a.b",  "a_b",      "a b",           "*/ int x; /*",
+                                        "?\?/", "\"q\" \\", "größe 猫7",     "two\nlines",
+                                        "int",  "unit",     "%s $name @0 {", "run"};
+    wgt_tape *tape = wgt_tape_new(NULL);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_var x[COUNT(names)], y[COUNT(names)];
+    for (size_t i = 0; i < COUNT(names); i++) {
+        wgt_store_add(store, names[i], wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2), i), WGT_DATA);
+        x[i] = wgt_named(random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2), i, 0, 1), names[i]);
+        y[i] = wgt_named(wgt_add(x[i], wgt_param(tape, store, names[i])), names[i / 2]);
+    }
+    wgt_plan *plan = compiled(x, COUNT(x), y, COUNT(y));
+    add_export(*state, plan, "odd",
+               &(wgt_export_options){sizeof(wgt_export_options), NULL, names, COUNT(names)});
+    load_exports(*state, "-O0");
+    assert_int_equal(compare_export(*state, "odd", plan, x), WGT_OK);
+    const char *const *labels = (const char *const *)exported_symbol(*state, "odd_labels");
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_string_equal(labels[i], names[i]);
+    wgt_plan_free(plan);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        LOADER_TEST(training_goes_on_as_in_the_plan),
+        LOADER_TEST(a_failed_run_gives_the_status_and_changes_nothing),
+        LOADER_TEST(extremes_and_long_code_agree),
+        LOADER_TEST(names_stay_text),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

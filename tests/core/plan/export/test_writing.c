@@ -1,0 +1,136 @@
+/* wgt_plan_export itself: what it refuses, and that its text depends on the graph alone. */
+#include <wengert_models.h>
+
+#include "tests/support/support.h"
+
+/* The source, and then the header. */
+typedef struct written {
+    char *text;
+    size_t size;
+    wgt_status status;
+} written;
+
+static written exported(wgt_plan *plan, const char *name, const wgt_export_options *options) {
+    written result = {0};
+    FILE *stream = open_memstream(&result.text, &result.size);
+    result.status = wgt_plan_export(plan, name, stream, stream, options);
+    assert_int_equal(fclose(stream), 0);
+    return result;
+}
+
+static void assert_refused(wgt_plan *plan, written result, wgt_status status, const char *words) {
+    assert_int_equal(result.status, status);
+    assert_non_null(strstr(wgt_plan_error(plan), words));
+    assert_int_equal(result.size, 0);
+    free(result.text);
+}
+
+/* A training step with products large enough to be packed, blocked and shared among threads. */
+static wgt_plan *large_step(wgt_tape *tape, wgt_store *store) {
+    const wgt_nn nn = {sizeof nn, store, .training = 1, .start = WGT_START_ZEROS};
+    const wgt_var x = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(3, 16, 16, 5), 1, -1, 1);
+    wgt_var y = wgt_relu(wgt_nn_conv2d(&nn, "conv", x, 5, 3, 3, NULL));
+    y = wgt_nn_linear(&nn, "fc", wgt_reshape(y, WGT_SHAPE(3, -1)), 70, NULL);
+    const wgt_var loss = wgt_mean(wgt_tanh(y), WGT_ALL_AXES);
+    wgt_optimizer_minimize(NULL, store, loss, wgt_constant(tape, 0.1));
+    return wgt_compile(tape, &x, 1, &loss, 1, NULL);
+}
+
+static written text_of_large_step(wgt_tape *tape) {
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_plan *plan = large_step(tape, store);
+    const written result = exported(plan, "net", NULL);
+    assert_int_equal(result.status, WGT_OK);
+    wgt_plan_free(plan);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+    return result;
+}
+
+static void kernels_and_threads_change_no_letter(void **state) {
+    (void)state;
+    const written plain = text_of_large_step(tape_on("plain", 1));
+    for (size_t i = 0; i < COUNT(kernel_sets); i++) {
+        wgt_tape *tape = tape_on(kernel_sets[i], 3);
+        if (!tape)
+            continue;
+        const written other = text_of_large_step(tape);
+        assert_string_equal(other.text, plain.text);
+        free(other.text);
+    }
+    free(plain.text);
+}
+
+static void each_allocation_may_fail(void **state) {
+    (void)state;
+    counting_allocator counter;
+    const wgt_options options = counting_options(&counter);
+    wgt_tape *tape = wgt_tape_new(&options);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_plan *plan = large_step(tape, store);
+    const size_t live = counter.live_bytes, before = counter.calls;
+    const written whole = exported(plan, "net", NULL);
+    const size_t calls = counter.calls - before;
+    assert_in_range(calls, 5, 100);
+    for (size_t i = 0; i < 2 * calls; i++) {
+        counter.fail_from = counter.calls + 1 + i / 2, counter.fails_once = i % 2;
+        assert_refused(plan, exported(plan, "net", NULL), WGT_ERROR_MEMORY, "out of memory");
+        assert_int_equal(counter.live_bytes, live);
+    }
+    counter.fail_from = 0;
+    const written again = exported(plan, "net", NULL);
+    assert_string_equal(again.text, whole.text);
+    free(whole.text), free(again.text);
+    wgt_plan_free(plan);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+}
+
+static const char *give_zero(void *user, const wgt_array *inputs, size_t count,
+                             const wgt_array *output) {
+    (void)user, (void)inputs, (void)count;
+    *(double *)output->data = 0;
+    return NULL;
+}
+
+static void a_custom_op_is_named(void **state) {
+    const wgt_custom_op op = {sizeof op, "bessel", .forward = give_zero};
+    const wgt_var x = wgt_scalar(*state, 1), y = wgt_exp(wgt_custom(&op, &x, 1));
+    wgt_plan *plan = wgt_compile(*state, &x, 1, &y, 1, NULL);
+    assert_refused(plan, exported(plan, "f", NULL), WGT_ERROR_UNSUPPORTED, "\"bessel\"");
+    wgt_plan_free(plan);
+}
+
+static void bad_requests_are_refused(void **state) {
+    const char *const names[] = {"",    "9lives",    "_x",
+                                 "a-b", "a\xc3\xa9", "a123456789b123456789c123456789d123456789e"};
+    const wgt_var x = wgt_scalar(*state, 1), y = wgt_exp(x);
+    wgt_plan *plan = wgt_compile(*state, &x, 1, &y, 1, NULL);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const wgt_export_options shared = {sizeof shared, .parameters_of = names[i]};
+        assert_refused(plan, exported(plan, names[i], NULL), WGT_ERROR_ARGUMENT,
+                       "must be a letter");
+        assert_refused(plan, exported(plan, "f", &shared), WGT_ERROR_ARGUMENT, "must be a letter");
+    }
+    const wgt_export_options no_labels = {sizeof no_labels, .label_count = 2};
+    assert_refused(plan, exported(plan, "f", &no_labels), WGT_ERROR_ARGUMENT, "label 0 is NULL");
+    assert_refused(plan, exported(plan, NULL, NULL), WGT_ERROR_ARGUMENT, "needs a name");
+    assert_refused(NULL, exported(NULL, "f", NULL), WGT_ERROR_ARGUMENT, "no plan");
+    assert_int_equal(wgt_plan_export(plan, "f", NULL, stdout, NULL), WGT_ERROR_ARGUMENT);
+
+    char little[100];
+    FILE *stream = fmemopen(little, sizeof little, "w");
+    assert_int_equal(wgt_plan_export(plan, "f", stream, NULL, NULL), WGT_ERROR_IO);
+    (void)fclose(stream);
+    wgt_plan_free(plan);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kernels_and_threads_change_no_letter),
+        cmocka_unit_test(each_allocation_may_fail),
+        TAPE_TEST(a_custom_op_is_named),
+        TAPE_TEST(bad_requests_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

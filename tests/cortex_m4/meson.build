@@ -1,0 +1,1 @@
+executable('export_tiny', 'export_tiny.c', dependencies: wengert_dep)
