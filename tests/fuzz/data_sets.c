@@ -4,7 +4,7 @@
 #endif
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/command/dataset.h"
+#include "tools/command/data/dataset.h"
 
 static void check_part(const images *part, int64_t classes) {
     REQUIRE(part->count > 0 && part->pixels.size == part->count * features_of(part->sample));

@@ -1,8 +1,8 @@
 /* Saved models: one that loads scores a sample, and its journal is read or refused. */
 #include "tests/fuzz/fuzz.h"
-#include "tools/command/journal.h"
-#include "tools/command/model_file.h"
-#include "tools/command/preprocessing.h"
+#include "tools/command/model/model_file.h"
+#include "tools/command/model/preprocessing.h"
+#include "tools/command/training/journal.h"
 
 enum { STEPS_PER_EPOCH = 2 };
 

@@ -1,6 +1,6 @@
 /* safetensors and .npy: what loads is saved and loaded again unchanged, in little memory. */
 #include "tests/fuzz/fuzz.h"
-#include "tools/command/dataset.h"
+#include "tools/command/data/dataset.h"
 
 /* What docs/limits.md promises of a load. */
 enum { BYTES_PER_BYTE = 32, BYTES_AT_LEAST = 1 << 20 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/workload.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/workloads/workload.h"
 
 static const char usage[] =
     "Usage: wengert bench NAME [OPTIONS]\n\n"

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/model_file.h"
-#include "tools/command/scores.h"
-#include "tools/command/text.h"
+#include "tools/command/model/model_file.h"
+#include "tools/command/model/scores.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
 
 static const char usage[] =
     "Usage: wengert eval FILE [OPTIONS]\n\n"

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/exporting.h"
-#include "tools/command/files.h"
-#include "tools/command/model_file.h"
+#include "tools/command/model/model_file.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/exporting.h"
+#include "tools/command/support/files.h"
 
 static const char usage[] =
     "Usage: wengert export FILE -o NAME.c [OPTIONS]\n\n"

@@ -3,10 +3,10 @@
 
 #include "models/gate.h"
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/files.h"
-#include "tools/command/flags.h"
-#include "tools/command/printer.h"
+#include "tools/command/scalars/printer.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/files.h"
+#include "tools/command/support/flags.h"
 
 static const char usage[] =
     "Usage: wengert gate [OPTIONS]\n\n"

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/exporting.h"
-#include "tools/command/files.h"
-#include "tools/command/flags.h"
-#include "tools/command/formula.h"
-#include "tools/command/printer.h"
+#include "tools/command/scalars/formula.h"
+#include "tools/command/scalars/printer.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/exporting.h"
+#include "tools/command/support/files.h"
+#include "tools/command/support/flags.h"
 
 static const char usage[] =
     "Usage: wengert grad 'FORMULA' [NAME=VALUE ...] [OPTIONS]\n\n"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
+#include "tools/command/support/errors.h"
 
 static const struct command {
     const char *name, *summary;

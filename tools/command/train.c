@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "tools/command/commands.h"
-#include "tools/command/errors.h"
-#include "tools/command/model_file.h"
-#include "tools/command/ranks.h"
+#include "tools/command/model/model_file.h"
 #include "tools/command/report/report.h"
-#include "tools/command/text.h"
-#include "tools/command/trainer.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/ranks.h"
+#include "tools/command/support/text.h"
+#include "tools/command/training/trainer.h"
 
 static const char usage[] =
     "Usage: wengert train [OPTIONS]\n\n"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tools/command/stopwatch.h"
+#include "tools/command/support/stopwatch.h"
 
 /* Enough chains to hide the latency, and few enough for 16 registers. */
 enum { CHAINS = 14, LINKS = 1 << 18, LANES = __BIGGEST_ALIGNMENT__ / sizeof(float) };

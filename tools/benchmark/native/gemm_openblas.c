@@ -2,7 +2,7 @@
 #include <cblas.h>
 
 #include "tools/benchmark/native/gemm.h"
-#include "tools/command/stopwatch.h"
+#include "tools/command/support/stopwatch.h"
 
 static bool multiply(void *user) {
     const product *p = user;

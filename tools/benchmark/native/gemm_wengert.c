@@ -2,7 +2,7 @@
 #include <wengert.h>
 
 #include "tools/benchmark/native/gemm.h"
-#include "tools/command/stopwatch.h"
+#include "tools/command/support/stopwatch.h"
 
 typedef struct operands {
     wgt_var a, b;

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tools/command/stopwatch.h"
+#include "tools/command/support/stopwatch.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/command/stopwatch.h"
+#include "tools/command/support/stopwatch.h"
 
 enum { MAX_LAYERS = 64, PARALLEL_FROM = 1 << 16 };
 static const float rate = 1e-3f, beta1 = 0.9f, beta2 = 0.999f, epsilon = 1e-8f;

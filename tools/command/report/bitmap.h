@@ -2,7 +2,7 @@
 #ifndef TOOLS_COMMAND_REPORT_BITMAP_H
 #define TOOLS_COMMAND_REPORT_BITMAP_H
 
-#include "tools/command/images.h"
+#include "tools/command/data/images.h"
 
 typedef struct bitmap {
     wgt_type type;

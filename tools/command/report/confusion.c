@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/command/errors.h"
+#include "tools/command/model/scores.h"
 #include "tools/command/report/sections.h"
-#include "tools/command/scores.h"
-#include "tools/command/text.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
 
 enum { MOST_IN_TABLE = 20, MOST_IN_MAP = 1000 };
 

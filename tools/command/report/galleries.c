@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/command/errors.h"
+#include "tools/command/model/scores.h"
 #include "tools/command/report/bitmap.h"
 #include "tools/command/report/sections.h"
-#include "tools/command/scores.h"
-#include "tools/command/text.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
 
 enum { MOST_MISTAKES = 24, MOST_TEMPLATES = 108 };
 

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/command/errors.h"
 #include "tools/command/report/sections.h"
-#include "tools/command/text.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
 
 typedef struct report {
     const trainer *trainer;

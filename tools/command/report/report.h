@@ -2,7 +2,7 @@
 #ifndef TOOLS_COMMAND_REPORT_REPORT_H
 #define TOOLS_COMMAND_REPORT_REPORT_H
 
-#include "tools/command/trainer.h"
+#include "tools/command/training/trainer.h"
 
 /* A failure leaves an earlier file whole. */
 bool write_report(const trainer *t, const dataset *data, const char *file);

@@ -2,8 +2,8 @@
 #ifndef TOOLS_COMMAND_REPORT_SECTIONS_H
 #define TOOLS_COMMAND_REPORT_SECTIONS_H
 
-#include "tools/command/journal.h"
-#include "tools/command/model.h"
+#include "tools/command/model/model.h"
+#include "tools/command/training/journal.h"
 
 /* The samples that the model is judged on, and its scores for them. */
 typedef struct exam {

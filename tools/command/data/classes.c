@@ -1,0 +1,71 @@
+#include "tools/command/data/classes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command/data/images.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
+
+static bool add_name(class_names *classes, const char *text, size_t length) {
+    char **names = realloc((void *)classes->names, (size_t)(classes->count + 1) * sizeof *names);
+    if (!names)
+        return fail("out of memory");
+    classes->names = names;
+    char *name = allocate(length + 1, 1);
+    if (name)
+        names[classes->count++] = memcpy(name, text, length);
+    return name != NULL;
+}
+
+bool add_class_names(class_names *classes, const char *lines, const char *origin) {
+    if (!is_utf8(lines))
+        return fail("%s: the class names are not UTF-8 text", origin);
+    lines += strncmp(lines, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Notepad's byte order mark */
+    while (*(lines += strspn(lines, " \t\r\n"))) {
+        size_t length = strcspn(lines, "\r\n");
+        while (strchr(" \t", lines[length - 1]))
+            length--;
+        if (classes->count == MAX_CLASSES)
+            return fail("%s names more than %d classes", origin, MAX_CLASSES);
+        if (!add_name(classes, lines, length))
+            return false;
+        lines += length;
+    }
+    return true;
+}
+
+bool number_classes(class_names *classes, int64_t count) {
+    while (classes->count < count) {
+        char number[24];
+        int length = snprintf(number, sizeof number, "%" PRId64, classes->count);
+        if (!add_name(classes, number, (size_t)length))
+            return false;
+    }
+    return true;
+}
+
+char *join_class_names(const class_names *classes) {
+    size_t size = 1;
+    for (int64_t i = 0; i < classes->count; i++)
+        size += strlen(classes->names[i]) + 1;
+    char *lines = allocate(size, 1), *end = lines;
+    for (int64_t i = 0; lines && i < classes->count; i++)
+        end = stpcpy(stpcpy(end, i ? "\n" : ""), classes->names[i]);
+    return lines;
+}
+
+int widest_class_name(const class_names *classes) {
+    size_t widest = 0;
+    for (int64_t i = 0; i < classes->count; i++)
+        if (strlen(classes->names[i]) > widest)
+            widest = strlen(classes->names[i]);
+    return widest < 40 ? (int)widest : 40;
+}
+
+void class_names_free(class_names *classes) {
+    for (int64_t i = 0; i < classes->count; i++)
+        free(classes->names[i]);
+    free((void *)classes->names);
+}

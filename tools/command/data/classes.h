@@ -1,0 +1,29 @@
+/* The names of the classes. */
+#ifndef TOOLS_COMMAND_DATA_CLASSES_H
+#define TOOLS_COMMAND_DATA_CLASSES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts as zeros. */
+typedef struct class_names {
+    int64_t count;
+    char **names;
+} class_names;
+
+/* Adds a name for each line that is not blank, without the spaces around it. `origin` is the file,
+ * for messages. */
+bool add_class_names(class_names *classes, const char *lines, const char *origin);
+
+/* Names further classes by their numbers, until there are `count`. */
+bool number_classes(class_names *classes, int64_t count);
+
+/* The names, one to a line, which the caller frees; or NULL. */
+char *join_class_names(const class_names *classes);
+
+/* The width of a column of the names. */
+int widest_class_name(const class_names *classes);
+
+void class_names_free(class_names *classes);
+
+#endif

@@ -1,0 +1,53 @@
+/* Labelled samples, and the readers of each file format. */
+#ifndef TOOLS_COMMAND_DATA_IMAGES_H
+#define TOOLS_COMMAND_DATA_IMAGES_H
+
+#include <string.h>
+
+#include "tools/command/support/files.h"
+
+enum { MAX_CLASSES = 65536 };
+
+/* A sample is an image, of rank IMAGE_RANK with PyTorch's order of axes, or a row of features. */
+enum { CHANNELS, HEIGHT, WIDTH, IMAGE_RANK };
+
+/* What one part of a data set holds. Starts as zeros; images_free releases it. */
+typedef struct images {
+    wgt_type type;    /* WGT_BYTE or WGT_FLOAT32 */
+    wgt_shape sample; /* the shape of one */
+    size_t count;
+    bytes pixels; /* [count, ...] */
+    bytes labels; /* [count] of int64_t */
+} images;
+
+static inline int64_t features_of(wgt_shape sample) {
+    return sample.rank == IMAGE_RANK
+               ? sample.size[CHANNELS] * sample.size[HEIGHT] * sample.size[WIDTH]
+               : sample.size[0];
+}
+
+static inline bool same_shape(wgt_shape a, wgt_shape b) {
+    return a.rank == b.rank && memcmp(a.size, b.size, (size_t)a.rank * sizeof *a.size) == 0;
+}
+
+static inline size_t width_of(wgt_type type) { return type == WGT_BYTE ? 1 : sizeof(float); }
+
+static inline double element_at(wgt_type type, const void *elements, int64_t i) {
+    return type == WGT_BYTE ? (double)((const uint8_t *)elements)[i] : ((const float *)elements)[i];
+}
+
+int64_t largest_label(const images *part);
+void images_free(images *part);
+
+/* Each adds the records of one file. Labels come after their pixels. */
+bool read_cifar10(images *part, const char *file);
+bool read_cifar100(images *part, const char *file);
+bool read_idx_pixels(images *part, const char *file);
+bool read_idx_labels(images *part, const char *file);
+bool read_npy_samples(images *part, const char *file);
+bool read_npy_labels(images *part, const char *file);
+
+/* As read_npy_samples, but an array of just `features` elements is one sample. */
+bool read_npy_batch(images *part, const char *file, int64_t features);
+
+#endif

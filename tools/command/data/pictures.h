@@ -1,0 +1,13 @@
+/* PNG and JPEG pictures as samples. */
+#ifndef TOOLS_COMMAND_DATA_PICTURES_H
+#define TOOLS_COMMAND_DATA_PICTURES_H
+
+#include "tools/command/data/images.h"
+
+/* Whether the file starts as one of the two. */
+bool is_picture(const char *file);
+
+/* Makes one sample of this shape from the middle of the picture, with values from 0 to `white`. */
+bool read_picture(images *part, const char *file, wgt_shape sample, double white);
+
+#endif

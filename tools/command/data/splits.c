@@ -1,0 +1,66 @@
+#include "tools/command/data/splits.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tools/command/support/errors.h"
+
+static size_t row_size(split part) { return (size_t)part.features * width_of(part.type); }
+
+split whole_of(const images *part) {
+    return (split){part->type, (int64_t)part->count, features_of(part->sample), part->pixels.data,
+                   (const int64_t *)part->labels.data};
+}
+
+split part_of(split whole, int64_t start, int64_t count) {
+    return (split){whole.type, count, whole.features,
+                   whole.pixels + (size_t)start * row_size(whole),
+                   whole.labels ? whole.labels + start : NULL};
+}
+
+static bool is_grouped(split part, int64_t classes) {
+    int64_t groups = 1;
+    for (int64_t i = 1; i < part.count; i++)
+        groups += part.labels[i] != part.labels[i - 1];
+    return groups <= classes;
+}
+
+static void swap_rows(uint8_t *rows, size_t size, size_t i, size_t j) {
+    for (size_t k = 0; k < size; k++) {
+        uint8_t held = rows[i * size + k];
+        rows[i * size + k] = rows[j * size + k];
+        rows[j * size + k] = held;
+    }
+}
+
+static void shuffle(images *part) {
+    size_t size = row_size(whole_of(part));
+    for (size_t i = 1; i < part->count; i++) {
+        size_t j = wgt_random_bits(0, 0, i) % (i + 1);
+        swap_rows(part->pixels.data, size, i, j);
+        swap_rows(part->labels.data, sizeof(int64_t), i, j);
+    }
+}
+
+bool make_splits(splits *parts, dataset *data, double share) {
+    const double slack = 1e-6; /* a share such as 0.2 is not exact */
+    split all = whole_of(&data->training);
+    int64_t held = (int64_t)((double)all.count * share + slack);
+    if (share > 0 && held == 0)
+        return fail("%s has %" PRId64 " training images; at least %.0f are needed for some to "
+                    "validate, or else --validation 0",
+                    data->folder.text, all.count, ceil(1 / share - slack));
+    if (held == all.count)
+        return fail("--validation leaves no images to train on");
+    if (held > 0 && is_grouped(all, data->classes.count))
+        shuffle(&data->training);
+    *parts = (splits){part_of(all, 0, all.count - held), part_of(all, all.count - held, held),
+                      whole_of(&data->test)};
+    return true;
+}
+
+uint64_t fingerprint_of(split part) {
+    uint64_t hash =
+        hash_bytes((uint64_t)part.count, part.pixels, (size_t)part.count * row_size(part));
+    return hash_bytes(hash, part.labels, (size_t)part.count * sizeof *part.labels);
+}

@@ -1,0 +1,175 @@
+#include "tools/command/model/model.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "models/convnet.h"
+#include "models/mlp.h"
+#include "tools/command/model/preprocessing.h"
+#include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
+
+enum {
+    CHUNK = 200,             /* images scored at once: more would spill from the cache */
+    EAGER_CHUNK = 48,        /* fewer, as the tape keeps two float copies of them */
+    CONVNET_PIXELS = 100000, /* in a chunk, as each of them grows into dozens of channels */
+};
+
+/* ---- The graph --------------------------------------------------------------------------- */
+
+static wgt_var leaky_relu(wgt_var x) { return wgt_leaky_relu(x, wgt_constant(x.tape, 0.01)); }
+
+static wgt_var (*const activations[])(wgt_var) = {
+    [RELU] = wgt_relu, [LEAKY_RELU] = leaky_relu, [SIGMOID] = wgt_sigmoid,
+    [TANH] = wgt_tanh, [NO_ACTIVATION] = NULL,
+};
+
+wgt_nn model_layers(const model *m, bool training) {
+    const recipe *r = &m->recipe;
+    return (wgt_nn){.size = sizeof(wgt_nn),
+                    .store = m->store,
+                    .training = training,
+                    .start = r->init_scale == 0 ? WGT_START_ZEROS : (wgt_start)r->start,
+                    .gain = r->init_scale,
+                    .seed = r->seed};
+}
+
+static wgt_var dense_scores(const model *m, const wgt_nn *nn, wgt_var x) {
+    const hidden_layers *hidden = &m->recipe.hidden;
+    int64_t sizes[MAX_LIST + 2] = {features_of(m->sample)};
+    memcpy(sizes + 1, hidden->sizes, hidden->count * sizeof *sizes);
+    sizes[hidden->count + 1] = m->classes.count;
+    mlp_net net = {m->store, hidden->count + 1, sizes, activations[m->recipe.activation],
+                   m->recipe.model == MLP};
+    return mlp_apply(&net, nn, x);
+}
+
+static wgt_var convnet_scores(const model *m, const wgt_nn *nn, wgt_var x) {
+    const int64_t *size = m->sample.size;
+    const hidden_layers *hidden = &m->recipe.hidden;
+    conv_net net = {hidden->count, hidden->sizes, m->classes.count,
+                    activations[m->recipe.activation]};
+    x = wgt_reshape(x, WGT_SHAPE(-1, size[CHANNELS], size[HEIGHT], size[WIDTH]));
+    return convnet_apply(&net, nn, wgt_permute(x, WGT_AXES(0, 2, 3, 1)));
+}
+
+wgt_var model_scores(const model *m, wgt_var samples, bool training) {
+    wgt_nn nn = model_layers(m, training);
+    wgt_var x = preprocess(m->store, samples);
+    return m->recipe.model == CONVNET ? convnet_scores(m, &nn, x) : dense_scores(m, &nn, x);
+}
+
+wgt_var model_loss(const model *m, wgt_var scores, wgt_var labels) {
+    wgt_cross_entropy_options options = {.size = sizeof options, .smoothing = m->recipe.smoothing};
+    return m->recipe.loss == SVM_LOSS ? wgt_svm_loss(scores, labels)
+                                      : wgt_cross_entropy(scores, labels, &options);
+}
+
+bool model_rehearse(const model *m, bool training) {
+    if (m->recipe.model == CONVNET && m->sample.rank != IMAGE_RANK)
+        return fail("a convnet needs images, and these samples are rows of %" PRId64
+                    " numbers; use --model mlp, or arrays of 3 or 4 axes",
+                    features_of(m->sample));
+    wgt_tape_reset(m->tape);
+    model_scores(m, wgt_full(m->tape, WGT_FLOAT32, WGT_SHAPE(2, features_of(m->sample)), 0),
+                 training);
+    return true;
+}
+
+/* ---- Scoring ----------------------------------------------------------------------------- */
+
+static size_t record_scoring(void *m, const wgt_var *inputs, wgt_var *outputs) {
+    outputs[0] = model_scores(m, inputs[0], false);
+    return 1;
+}
+
+static int64_t chunk_size(const model *m) {
+    int64_t size = m->recipe.eager ? EAGER_CHUNK : CHUNK;
+    if (m->recipe.model != CONVNET)
+        return size;
+    int64_t fitting = 1 + CONVNET_PIXELS / (m->sample.size[HEIGHT] * m->sample.size[WIDTH]);
+    return fitting < size ? fitting : size;
+}
+
+static bool score_chunk(model *m, split chunk, float *scores) {
+    size_t count = (size_t)(chunk.count * m->classes.count);
+    input samples = {chunk.type, WGT_SHAPE(chunk.count, chunk.features), chunk.pixels};
+    if (!graph_run(&m->scoring, &samples, scores))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(scores[i]))
+            return fail("the scores are not finite: the weights diverged, or an input is far too "
+                        "large");
+    return true;
+}
+
+bool model_score(model *m, split part, float *scores) {
+    m->scoring.eager = m->recipe.eager;
+    for (int64_t start = 0, size = chunk_size(m); start < part.count; start += size) {
+        split chunk = part_of(part, start, part.count - start < size ? part.count - start : size);
+        if (!score_chunk(m, chunk, scores + start * m->classes.count))
+            return false;
+    }
+    return true;
+}
+
+float *model_score_all(model *m, split part) {
+    float *scores = allocate((size_t)part.count, (size_t)m->classes.count * sizeof *scores);
+    if (scores && model_score(m, part, scores))
+        return scores;
+    free(scores);
+    return NULL;
+}
+
+/* ---- Setting up -------------------------------------------------------------------------- */
+
+bool model_open(model *m, int threads) {
+    wgt_options options = {.size = sizeof options, .threads = threads};
+    m->pool = options.pool = wgt_pool_new(&options); /* or else each plan would start its own */
+    m->tape = wgt_tape_new(&options);
+    m->store = wgt_store_new(NULL);
+    m->scoring = (graph){.tape = m->tape, .record = record_scoring, .user = m, .input_count = 1};
+    return tape_ok(m->tape) && (m->store || fail("out of memory"));
+}
+
+void model_close(model *m) {
+    graph_free(&m->scoring);
+    wgt_tape_free(m->tape);
+    wgt_pool_free(m->pool);
+    wgt_store_free(m->store);
+    wgt_file_free(m->saved);
+    class_names_free(&m->classes);
+}
+
+bool model_adapt(model *m, dataset *data, split train) {
+    m->sample = data->training.sample;
+    m->classes = data->classes;
+    data->classes = (class_names){0};
+    m->white = white_level_of(train);
+    return fit_preprocessing(m->store, m->tape, m->sample, train, m->recipe.model != TWO_LAYER);
+}
+
+bool model_accepts(const model *m, const images *part, const char *origin) {
+    shape_text own = text_of_shape(m->sample), given = text_of_shape(part->sample);
+    bool is_flat = part->sample.rank != IMAGE_RANK || m->sample.rank != IMAGE_RANK;
+    if (is_flat ? features_of(part->sample) != features_of(m->sample)
+                : !same_shape(part->sample, m->sample))
+        return fail("%s: the samples have the shape %s, but the model takes %s", origin, given.text,
+                    own.text);
+    if (largest_label(part) >= m->classes.count)
+        return fail("%s: label %" PRId64 " is out of range, as the model has %" PRId64 " classes",
+                    origin, largest_label(part), m->classes.count);
+    return true;
+}
+
+void print_net(FILE *stream, const model *m) {
+    if (m->recipe.model == CONVNET)
+        fprintf(stream, "convnet %s", text_of_shape(m->sample).text);
+    else
+        fprintf(stream, "net %" PRId64, features_of(m->sample));
+    for (size_t i = 0; i < m->recipe.hidden.count; i++)
+        fprintf(stream, "-%" PRId64, m->recipe.hidden.sizes[i]);
+    fprintf(stream, "-%" PRId64, m->classes.count);
+}

@@ -1,0 +1,53 @@
+/* A classifier: its recipe, its tensors, and the way from raw samples to scores. */
+#ifndef TOOLS_COMMAND_MODEL_MODEL_H
+#define TOOLS_COMMAND_MODEL_MODEL_H
+
+#include "tools/command/data/splits.h"
+#include "tools/command/model/graph.h"
+#include "tools/command/model/recipe.h"
+
+/* Starts as zeros, but for a recipe from the command line. */
+typedef struct model {
+    recipe recipe;
+    wgt_shape sample;
+    class_names classes;
+    double white; /* what a white pixel was in training; 0 if the samples were no pictures */
+    wgt_store *store;
+    wgt_file *saved; /* the file that it came from, if any */
+    wgt_pool *pool;
+    wgt_tape *tape;
+    graph scoring;
+} model;
+
+/* Makes the empty store and the tape. 0 threads is the library's default. Call model_close even
+ * after a failure. */
+bool model_open(model *m, int threads);
+void model_close(model *m);
+
+/* Takes the data set's shape and classes, and fits the preprocessing to `train`. */
+bool model_adapt(model *m, dataset *data, split train);
+
+/* Whether the model takes these samples, and has their labels. `origin` is for the message. */
+bool model_accepts(const model *m, const images *part, const char *origin);
+
+/* Such as "net 3072-100-10". */
+void print_net(FILE *stream, const model *m);
+
+wgt_nn model_layers(const model *m, bool training);
+
+/* Raw samples [count, features] -> scores [count, classes]. */
+wgt_var model_scores(const model *m, wgt_var samples, bool training);
+
+/* Records the scores of two blank samples on the fresh tape, which in training adds the weights. */
+bool model_rehearse(const model *m, bool training);
+
+/* The recipe's loss, without --reg. */
+wgt_var model_loss(const model *m, wgt_var scores, wgt_var labels);
+
+/* Fills [count, classes] with the scores of every sample in evaluation. */
+bool model_score(model *m, split part, float *scores);
+
+/* The same in new memory, which the caller frees; or NULL. */
+float *model_score_all(model *m, split part);
+
+#endif

@@ -1,0 +1,170 @@
+#include "tools/command/model/recipe.h"
+
+#include <string.h>
+
+#include "tools/command/support/errors.h"
+
+/* ---- Readers ----------------------------------------------------------------------------- */
+
+static const char *read_hidden(const char *text, void *target) {
+    hidden_layers *hidden = target;
+    hidden->count = read_list(text, read_count, hidden->sizes, sizeof *hidden->sizes);
+    if (hidden->count == 0 && strcmp(text, "none") != 0)
+        return "up to 64 layer sizes, such as 100,50, or none";
+    return NULL;
+}
+
+static const char *read_share(const char *text, void *target) {
+    bool ok = !read_nonnegative(text, target) && *(double *)target < 1;
+    return ok ? NULL : "a number, 0 or more and below 1";
+}
+
+static const char *read_shift(const char *text, void *target) {
+    bool ok = !read_seed(text, target) && *(int64_t *)target <= 1000;
+    return ok ? NULL : "a whole number from 0 to 1000";
+}
+
+/* Sets the int to the text's place in a list such as "a, b or c". */
+static const char *read_choice(const char *text, const char *choices, void *target) {
+    int index = 0;
+    for (const char *word = choices; *word; word += strspn(word, ", ")) {
+        size_t length = strcspn(word, ", ");
+        if (strncmp(word, "or ", 3) != 0) {
+            *(int *)target = index++;
+            if (strlen(text) == length && strncmp(text, word, length) == 0)
+                return NULL;
+        }
+        word += length;
+    }
+    return choices;
+}
+
+/* ---- The recipes ------------------------------------------------------------------------- */
+
+/* The choices are in the order of their enums. */
+static const struct setting {
+    const char *name, *placeholder;
+    size_t offset;
+    flag_reader *read;           /* NULL for a choice */
+    const char *help;            /* for a choice, the list */
+    const char *presets[MODELS]; /* one that is left out is the one before it */
+} settings[] = {
+#define AT(field) offsetof(recipe, field)
+    /* clang-format off */
+    {"model", "NAME", AT(model), NULL, "two-layer, mlp or convnet", {"two-layer"}},
+    {"hidden", "N,...", AT(hidden), read_hidden, "layer sizes or channels, or none",
+     {"100", "512,512", "32,64,64,128,128"}},
+    {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, sigmoid, tanh or none", {"relu"}},
+    {"loss", "NAME", AT(loss), NULL, "softmax or svm", {"softmax"}},
+    {"smoothing", "X", AT(smoothing), read_share, "label smoothing, for softmax", {"0", "0.1"}},
+    {"reg", "X", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
+    {"optimizer", "NAME", AT(optimizer), NULL, "sgd, momentum, nesterov, adam, adamw or rmsprop",
+     {"sgd", "adamw"}},
+    {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay", {"0", "0.05"}},
+    {"lr", "X", AT(rate), read_positive, "peak learning rate", {"1e-3", "2e-3", "5e-3"}},
+    {"lr-decay", "X", AT(rate_decay), read_positive, "its factor after each epoch", {"0.95", "1"}},
+    {"warmup", "X", AT(warmup), read_share, "share of the steps in which it rises", {"0", "0.2"}},
+    {"schedule", "NAME", AT(schedule), NULL, "flat, linear or cosine", {"flat", "linear"}},
+    {"init", "NAME", AT(start), NULL, "he, glorot or normal", {"normal", "he"}},
+    {"init-scale", "X", AT(init_scale), read_nonnegative, "factor on the first weights",
+     {"1e-3", "0.4"}},
+    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "25", "10"}},
+    {"batch-size", "N", AT(batch_size), read_count, "images in a step", {"100", "256", "128"}},
+    {"flip", "yes|no", AT(flip), NULL, "no or yes", {"no", "yes"}},
+    {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
+    {"validation", "X", AT(validation), read_share, "share held back; 0 trains on all", {"0.2"}},
+    {"seed", "N", AT(seed), read_seed, "decides the first weights and the batches", {"1"}},
+    {"eager", NULL, AT(eager), NULL, "no or yes", {"no"}},
+    /* clang-format on */
+};
+_Static_assert(sizeof settings / sizeof *settings == SETTINGS, "SETTINGS counts the table");
+
+static const char *preset_of(const struct setting *s, int model) {
+    while (!s->presets[model])
+        model--;
+    return s->presets[model];
+}
+
+const char *setting_name(size_t index) { return settings[index].name; }
+
+bool is_switch(size_t index) { return !settings[index].placeholder; }
+
+const char *model_name(const recipe *r) { return r->text[0]; }
+
+bool was_typed(const recipe *r, const char *name) {
+    size_t i = 0;
+    while (strcmp(settings[i].name, name) != 0)
+        i++;
+    return r->typed[i];
+}
+
+/* ---- From the command line --------------------------------------------------------------- */
+
+static const char *keep_text(const char *text, void *target) {
+    *(const char **)target = text ? text : "yes";
+    return NULL;
+}
+
+static const char *help_of(const struct setting *s) {
+    if (s->offset == AT(flip))
+        return "mirror half of the images";
+    return s->offset == AT(eager) ? "record every step instead of replaying a plan" : s->help;
+}
+
+void describe_recipe(recipe *r, recipe_flags *table) {
+    for (size_t i = 0; i < SETTINGS; i++) {
+        const struct setting *s = &settings[i];
+        const char *format = !s->placeholder ? "%s"
+                             : s->presets[1] ? "%s (%s | %s | %s)"
+                                             : "%s (%s)";
+        snprintf(table->help[i], sizeof table->help[i], format, help_of(s), preset_of(s, TWO_LAYER),
+                 preset_of(s, MLP), preset_of(s, CONVNET));
+        table->flags[i] =
+            (flag){s->name, s->placeholder, NULL, keep_text, (void *)&r->text[i], table->help[i]};
+    }
+}
+
+/* Reads setting i, or else its default. Returns NULL, or what its text should have been. */
+static const char *resolve(recipe *r, size_t i) {
+    const struct setting *s = &settings[i];
+    if (!r->text[i])
+        r->text[i] = preset_of(s, r->model);
+    void *field = (char *)r + s->offset;
+    return s->read ? s->read(r->text[i], field) : read_choice(r->text[i], s->help, field);
+}
+
+bool resolve_recipe(recipe *r) {
+    for (size_t i = 0; i < SETTINGS; i++) {
+        r->typed[i] = r->text[i] != NULL;
+        const char *wanted = resolve(r, i);
+        if (wanted)
+            return fail("--%s must be %s, not '%s'", settings[i].name, wanted, r->text[i]);
+    }
+    return true;
+}
+
+/* ---- From and to a file ------------------------------------------------------------------ */
+
+bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
+    for (size_t i = 0; i < SETTINGS; i++) {
+        const char *name = settings[i].name, *typed = r->typed[i] ? r->text[i] : NULL;
+        if (typed && settings[i].offset == AT(epochs))
+            continue;
+        r->text[i] = wgt_file_metadata(saved, name);
+        const char *wanted = resolve(r, i);
+        if (wanted)
+            return fail("%s: its %s must be %s, not '%s'", path, name, wanted, r->text[i]);
+        if (typed && strcmp(typed, r->text[i]) != 0)
+            return fail("%s was trained with --%s %s, not %s; of a run's settings, only --epochs "
+                        "can change",
+                        path, name, r->text[i], typed);
+    }
+    return true;
+}
+
+bool write_recipe(const recipe *r, wgt_file *file) {
+    for (size_t i = 0; i < SETTINGS; i++)
+        if (!file_ok(file, wgt_file_set_metadata(file, settings[i].name, r->text[i])))
+            return false;
+    return true;
+}

@@ -1,0 +1,52 @@
+/* The settings that decide a run's results. Each is a flag, has a default in each model's recipe,
+ * and is saved in the model's file as the text that was typed. */
+#ifndef TOOLS_COMMAND_MODEL_RECIPE_H
+#define TOOLS_COMMAND_MODEL_RECIPE_H
+
+#include <wengert_models.h>
+
+#include "tools/command/support/flags.h"
+
+enum { SETTINGS = 21 };
+enum { TWO_LAYER, MLP, CONVNET, MODELS };
+enum { RELU, LEAKY_RELU, SIGMOID, TANH, NO_ACTIVATION };
+enum { SOFTMAX_LOSS, SVM_LOSS };
+enum { SGD, MOMENTUM, NESTEROV, ADAM, ADAMW, RMSPROP };
+enum { FLAT, LINEAR, COSINE };
+
+typedef struct hidden_layers {
+    size_t count;
+    int64_t sizes[MAX_LIST];
+} hidden_layers;
+
+/* Starts as zeros. */
+typedef struct recipe {
+    const char *text[SETTINGS]; /* lent by the command line, a file or the defaults */
+    bool typed[SETTINGS];       /* on the command line */
+    int model, activation, loss, optimizer, schedule, start, flip, eager;
+    hidden_layers hidden;
+    double smoothing, rate, rate_decay, warmup, weight_decay, reg, init_scale, validation;
+    int64_t epochs, batch_size, shift, seed;
+} recipe;
+
+/* A table of flags that take the texts, with the help that they point to. */
+typedef struct recipe_flags {
+    flag flags[SETTINGS];
+    char help[SETTINGS][160];
+} recipe_flags;
+void describe_recipe(recipe *r, recipe_flags *table);
+
+/* Fills the gaps with the model's defaults, and reads the texts into the other fields. */
+bool resolve_recipe(recipe *r);
+
+/* Takes the settings of a saved run, which must outlive the recipe. Only --epochs may have been
+ * typed with another value. */
+bool read_recipe(recipe *r, const wgt_file *saved, const char *path);
+bool write_recipe(const recipe *r, wgt_file *file);
+
+const char *setting_name(size_t index);
+bool is_switch(size_t index);
+const char *model_name(const recipe *r);
+bool was_typed(const recipe *r, const char *name);
+
+#endif

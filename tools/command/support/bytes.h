@@ -1,0 +1,21 @@
+/* A buffer that grows, and a hash. */
+#ifndef TOOLS_COMMAND_SUPPORT_BYTES_H
+#define TOOLS_COMMAND_SUPPORT_BYTES_H
+
+#include <wengert.h>
+
+/* Starts as zeros. The owner frees `data`. */
+typedef struct bytes {
+    uint8_t *data;
+    size_t size, capacity;
+} bytes;
+
+/* Makes room for `extra` more bytes. */
+bool reserve(bytes *buffer, size_t extra);
+
+bool append(bytes *buffer, const void *data, size_t size);
+
+/* A hash of some more bytes. */
+uint64_t hash_bytes(uint64_t hash, const void *data, size_t size);
+
+#endif

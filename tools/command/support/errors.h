@@ -1,0 +1,27 @@
+/* How the command fails: whoever finds a fault says so on stderr, and its callers pass on false. */
+#ifndef TOOLS_COMMAND_SUPPORT_ERRORS_H
+#define TOOLS_COMMAND_SUPPORT_ERRORS_H
+
+#include <wengert_models.h>
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE: the command line was wrong. */
+enum { EXIT_USAGE = 2 };
+
+/* Prints "wengert: MESSAGE" and returns false. */
+__attribute__((format(printf, 1, 2))) bool fail(const char *format, ...);
+
+/* Between these two, fail prints nothing. The second returns the first message that it kept. */
+void hold_errors(void);
+const char *release_errors(void);
+
+/* True if the tape has not failed. Otherwise prints its error. */
+bool tape_ok(const wgt_tape *tape);
+
+/* The same for the status of a call on a store or a file. */
+bool store_ok(const wgt_store *store, wgt_status status);
+bool file_ok(const wgt_file *file, wgt_status status);
+
+/* Zeroed memory for `count` items, even for none. Otherwise says so and returns NULL. */
+void *allocate(size_t count, size_t size);
+
+#endif

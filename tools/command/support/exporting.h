@@ -1,0 +1,15 @@
+/* Saves a graph as C: FILE.c, and FILE.h beside it. */
+#ifndef TOOLS_COMMAND_SUPPORT_EXPORTING_H
+#define TOOLS_COMMAND_SUPPORT_EXPORTING_H
+
+#include <wengert.h>
+
+#include "tools/command/support/flags.h"
+
+flag_reader read_c_file; /* const char *: ends in ".c", and its name starts with a letter */
+
+/* Takes the result of wgt_compile on `tape`, NULL too, and frees it. The C names start with the
+ * file's. A failure leaves earlier files whole. */
+bool save_as_c(wgt_tape *tape, wgt_plan *plan, const char *file, const wgt_export_options *options);
+
+#endif

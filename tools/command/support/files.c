@@ -1,0 +1,137 @@
+#include "tools/command/support/files.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
+
+#include "tools/command/support/errors.h"
+
+enum { READ_SIZE = 1 << 20, UNPACKED_ANYWAY = 64 << 20, UNPACKED_PER_BYTE = 100 };
+
+static path joined(const char *first, const char *separator, const char *last) {
+    path result;
+    if (snprintf(result.text, sizeof result.text, "%s%s%s", first, separator, last) >= PATH_MAX)
+        result.text[0] = '\0';
+    return result;
+}
+
+path path_in(const char *folder, const char *name) {
+    const char *last_slash = strrchr(folder, '/');
+    return joined(folder, last_slash && !last_slash[1] ? "" : "/", name);
+}
+
+bool is_file(const char *file) {
+    struct stat status;
+    return stat(file, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool same_file(const char *a, const char *b) {
+    struct stat first, second;
+    if (b && stat(a, &first) == 0 && stat(b, &second) == 0)
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return b && strcmp(a, b) == 0;
+}
+
+bool find_file(const char *folder, const char *name, path *found) {
+    *found = path_in(folder, name);
+    if (!is_file(found->text))
+        *found = joined(found->text, ".", "gz");
+    return is_file(found->text);
+}
+
+bool may_unpack_to(const char *file, double size, const char *remedy) {
+    struct stat status;
+    if (size <= UNPACKED_ANYWAY ||
+        (stat(file, &status) == 0 && size <= UNPACKED_PER_BYTE * (double)status.st_size))
+        return true;
+    return fail("%s unpacks to more than %d MiB and %d times its own size; %s", file,
+                UNPACKED_ANYWAY >> 20, UNPACKED_PER_BYTE, remedy);
+}
+
+#ifdef HAVE_ZLIB
+
+/* zlib passes a plain file through. */
+bool append_file(bytes *buffer, const char *file) {
+    gzFile stream = gzopen(file, "rb");
+    if (!stream)
+        return fail("cannot read %s: %s", file, strerror(errno));
+    const size_t start = buffer->size;
+    int count = 1, error;
+    while (count > 0 && reserve(buffer, READ_SIZE) &&
+           may_unpack_to(file, (double)(buffer->size - start), "if it should, gunzip it")) {
+        count = gzread(stream, buffer->data + buffer->size, READ_SIZE);
+        buffer->size += count > 0 ? (size_t)count : 0;
+    }
+    const char *file_and_cause = gzerror(stream, &error);
+    if (error != Z_OK)
+        fail("%s; the file is truncated or damaged, so fetch it again", file_and_cause);
+    gzclose(stream);
+    return count == 0 && error == Z_OK;
+}
+
+#else
+
+bool append_file(bytes *buffer, const char *file) {
+    const char *suffix = strrchr(file, '.');
+    if (suffix && strcmp(suffix, ".gz") == 0)
+        return fail("%s is gzipped, and this build has no zlib; unpack it with gunzip", file);
+    FILE *stream = fopen(file, "rb");
+    if (!stream)
+        return fail("cannot read %s: %s", file, strerror(errno));
+    size_t count = 1;
+    while (count > 0 && reserve(buffer, READ_SIZE)) {
+        count = fread(buffer->data + buffer->size, 1, READ_SIZE, stream);
+        buffer->size += count;
+    }
+    bool ok = !ferror(stream) || fail("cannot read %s: %s", file, strerror(errno));
+    fclose(stream);
+    return ok && count == 0;
+}
+
+#endif
+
+bool check_writable(const char *file) {
+    struct stat status;
+    bool exists = stat(file, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return fail("cannot write %s: it is a folder", file);
+    if (exists && !S_ISREG(status.st_mode))
+        return true;
+    path folder = joined(file, "", "");
+    return access(path_in(dirname(folder.text), ".").text, W_OK) == 0 ||
+           fail("cannot write %s: %s", file, strerror(errno));
+}
+
+static bool write_file(const char *file, file_filler *fill, void *user) {
+    FILE *stream = fopen(file, "w");
+    if (!stream)
+        return false;
+    bool written = fill(stream, user) && !ferror(stream);
+    return fclose(stream) == 0 && written;
+}
+
+bool save_file(const char *file, file_filler *fill, void *user) {
+    /* A rename would replace a pipe, a device or a link such as /dev/stdout, not write to it. */
+    struct stat status;
+    if (lstat(file, &status) == 0 && !S_ISREG(status.st_mode))
+        return write_file(file, fill, user) || fail("cannot write %s: %s", file, strerror(errno));
+
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, "%ld.part", (long)getpid());
+    path draft = joined(file, ".", suffix);
+    if (write_file(draft.text, fill, user) && rename(draft.text, file) == 0)
+        return true;
+    fail("cannot write %s: %s", file, strerror(errno));
+    remove(draft.text);
+    return false;
+}
+
+static bool put_dot(FILE *stream, void *tape) { return wgt_write_dot(tape, stream) == WGT_OK; }
+
+bool save_dot(wgt_tape *tape, const char *file) { return save_file(file, put_dot, tape); }

@@ -1,0 +1,40 @@
+/* Reading and writing whole files. Failures are reported with the path. */
+#ifndef TOOLS_COMMAND_SUPPORT_FILES_H
+#define TOOLS_COMMAND_SUPPORT_FILES_H
+
+#include <limits.h>
+
+#include "tools/command/support/bytes.h"
+
+typedef struct path {
+    char text[PATH_MAX];
+} path;
+
+/* FOLDER/NAME. A path too long to hold comes out empty, and so names no file. */
+path path_in(const char *folder, const char *name);
+
+bool is_file(const char *file);
+
+/* Whether two paths are, or will be, one file. The second may be NULL. */
+bool same_file(const char *a, const char *b);
+
+/* Whether FOLDER/NAME or FOLDER/NAME.gz is a file, and if so, which. */
+bool find_file(const char *folder, const char *name, path *found);
+
+/* Fails if a compressed file is too small for `size` bytes: it would be a way to use up memory. */
+bool may_unpack_to(const char *file, double size, const char *remedy);
+
+/* Appends a file's contents, unzipped if they are gzipped. */
+bool append_file(bytes *buffer, const char *file);
+
+/* Fails now if a file that is due after a long run could not be made. */
+bool check_writable(const char *file);
+
+/* Writes what `fill` puts on the stream. A failure leaves an earlier file whole. */
+typedef bool file_filler(FILE *stream, void *user);
+bool save_file(const char *file, file_filler *fill, void *user);
+
+/* The same for the tape's graph, as DOT. */
+bool save_dot(wgt_tape *tape, const char *file);
+
+#endif

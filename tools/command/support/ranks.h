@@ -1,0 +1,40 @@
+/* The processes that mpirun has started for one run. A process on its own is the only rank, and for
+ * it the calls below do nothing, and succeed.
+ *
+ * Every rank makes the same exchanges in the same order. One that fails skips the rest, and goes
+ * to ranks_leave. The others' next exchange then returns false, and so they do the same. */
+#ifndef TOOLS_COMMAND_SUPPORT_RANKS_H
+#define TOOLS_COMMAND_SUPPORT_RANKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* From here on only rank 0 has a stdout. Call ranks_leave even after a failure. */
+bool ranks_join(void);
+
+/* Prints the error of the first rank that failed. Takes and returns the exit status. */
+int ranks_leave(int status);
+
+int rank_count(void);
+
+/* Rank 0 logs and saves. */
+bool is_first_rank(void);
+
+/* The threads that this rank can start without crowding the others on its machine, or 0 for the
+ * library's default. */
+int threads_of_rank(void);
+
+typedef struct share {
+    int64_t start, count;
+} share;
+
+/* This rank's part of `count` items, which is none or at least `least`. Rank 0 always has some. */
+share share_of(int64_t count, int64_t least);
+
+/* The exchanges. Each leaves all the ranks with the same numbers. */
+bool ranks_sum(float *values, size_t count);
+bool ranks_copy_first(void *data, size_t size);
+bool ranks_largest(int *value);
+
+#endif

@@ -1,0 +1,35 @@
+/* Users' text, kept as text in JSON and HTML. A byte that is not UTF-8 comes out as U+FFFD. */
+#ifndef TOOLS_COMMAND_SUPPORT_TEXT_H
+#define TOOLS_COMMAND_SUPPORT_TEXT_H
+
+#include <wengert.h>
+
+bool is_utf8(const char *text);
+
+/* With its quotes. */
+void put_json_string(FILE *stream, const char *text);
+
+/* `before`, and then the number, or null if it is not finite. */
+void put_json_number(FILE *stream, const char *before, double number);
+
+/* Good between tags, and in a quoted attribute. */
+void put_html(FILE *stream, const char *text);
+
+/* For a terminal: control characters become '?', and spaces fill it up to `width` characters. */
+void put_padded(FILE *stream, const char *text, int width);
+
+typedef struct shape_text {
+    char text[WGT_MAX_RANK * 21];
+} shape_text;
+
+/* Such as "3x32x32". */
+shape_text text_of_shape(wgt_shape shape);
+
+typedef struct count_text {
+    char text[28];
+} count_text;
+
+/* Such as "50,000", for a count that is not negative. */
+count_text text_of_count(int64_t count);
+
+#endif

@@ -1,0 +1,105 @@
+#include "tools/command/training/batches.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/command/support/errors.h"
+#include "tools/command/support/ranks.h"
+
+enum { CACHE_LINE = 64 };
+
+/* The layers draw from stream 1 on. */
+static const uint64_t order_stream = 0, motion_stream = UINT64_MAX;
+
+/* Batch norm needs two. */
+static int64_t fewest_images(const recipe *r) { return r->model == TWO_LAYER ? 1 : 2; }
+
+/* ---- The order --------------------------------------------------------------------------- */
+
+/* The first `steps` of a Fisher-Yates shuffle, for the round-th time. */
+static void shuffle(batches *b, int64_t steps, int64_t round) {
+    for (int64_t i = 0; i < steps; i++) {
+        uint64_t draw = (uint64_t)round * (uint64_t)steps + (uint64_t)i;
+        uint64_t bits = wgt_random_bits((uint64_t)b->recipe->seed, order_stream, draw);
+        int64_t j = i + (int64_t)(bits % (uint64_t)(b->train.count - i));
+        int64_t sample = b->order[j];
+        b->order[j] = b->order[i];
+        b->order[i] = sample;
+    }
+}
+
+/* Each shuffle starts from the last one's order, so a resumed run does the earlier ones too. */
+static batch pick(batches *b, int64_t step) {
+    bool draws_afresh = b->recipe->model == TWO_LAYER;
+    for (; b->next <= step; b->next++)
+        if (draws_afresh)
+            shuffle(b, b->size, b->next);
+        else if (b->next % b->per_epoch == 0)
+            shuffle(b, b->train.count, b->next / b->per_epoch);
+    if (draws_afresh)
+        return (batch){b->order, b->size, b->size};
+    int64_t place = step % b->per_epoch, start = place * b->size;
+    int64_t count = place + 1 < b->per_epoch ? b->size : b->train.count - start;
+    return (batch){b->order + start, count, count};
+}
+
+/* ---- The share --------------------------------------------------------------------------- */
+
+/* The images lie far apart, and waiting for one takes longer than moving it. */
+static void prefetch(const uint8_t *image, size_t size) {
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(image + at);
+}
+
+batch batch_at(batches *b, int64_t step) {
+    batch whole = pick(b, step);
+    share own = share_of(whole.count, fewest_images(b->recipe));
+    batch picked = {whole.indices + own.start, own.count, whole.count};
+    size_t size = (size_t)b->train.features * width_of(b->train.type);
+    for (size_t i = 0; b->moved && i < (size_t)picked.count; i++) {
+        uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)own.start + i;
+        if (i + 1 < (size_t)picked.count)
+            prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
+        move_image(&b->mover, b->moved + i * size,
+                   b->train.pixels + (size_t)picked.indices[i] * size,
+                   wgt_random_bits((uint64_t)b->recipe->seed, motion_stream, draw));
+    }
+    return picked;
+}
+
+/* ---- Setting up -------------------------------------------------------------------------- */
+
+static bool start_moving(batches *b) {
+    const recipe *r = b->recipe;
+    if (b->mover.sample.rank != IMAGE_RANK)
+        return !((r->flip && was_typed(r, "flip")) || (r->shift && was_typed(r, "shift"))) ||
+               fail("--flip and --shift are for images, and these samples are rows of numbers");
+    if (!r->flip && !r->shift)
+        return true;
+    b->moved = allocate((size_t)((b->size + 1) * b->train.features), width_of(b->train.type));
+    return b->moved && mover_start(&b->mover);
+}
+
+bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample) {
+    int64_t size = r->batch_size < train.count ? r->batch_size : train.count;
+    *b = (batches){.recipe = r, .train = train, .size = size};
+    b->mover = (mover){train.type, sample, r->flip, .shift = r->shift};
+    if (r->model == TWO_LAYER && size < r->batch_size && was_typed(r, "batch-size"))
+        return fail("--batch-size %" PRId64 " is more than the %" PRId64
+                    " images to train on; use a smaller one",
+                    r->batch_size, train.count);
+    if (size < fewest_images(r))
+        return fail("batch norm needs 2 or more images in a batch");
+    /* For that reason too, a single image that is left over joins the batch before it. */
+    b->per_epoch = train.count / size + (r->model != TWO_LAYER && train.count % size > 1);
+    b->order = allocate((size_t)train.count, sizeof *b->order);
+    for (int64_t i = 0; b->order && i < train.count; i++)
+        b->order[i] = i;
+    return b->order && start_moving(b);
+}
+
+void batches_free(batches *b) {
+    free(b->order);
+    free(b->moved);
+    mover_free(&b->mover);
+}

@@ -1,0 +1,34 @@
+/* Which samples each step sees, and how they are flipped and shifted. Both follow from the seed and
+ * the step's number alone: a resumed run needs no other random state, and the ranks need no word.
+ */
+#ifndef TOOLS_COMMAND_TRAINING_BATCHES_H
+#define TOOLS_COMMAND_TRAINING_BATCHES_H
+
+#include "tools/command/data/splits.h"
+#include "tools/command/model/recipe.h"
+#include "tools/command/training/mover.h"
+
+typedef struct batches {
+    const recipe *recipe;
+    split train;
+    int64_t size, per_epoch;
+    int64_t *order; /* a permutation of the samples */
+    int64_t next;   /* the step after the one that `order` is for */
+    uint8_t *moved; /* the share's images, or NULL if the recipe leaves them as they are */
+    mover mover;
+} batches;
+
+typedef struct batch {
+    const int64_t *indices; /* of this rank's share */
+    int64_t count;          /* in that share, which may be empty */
+    int64_t whole_count;    /* in the shares of all the ranks */
+} batch;
+
+/* Call batches_free even after a failure. */
+bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample);
+void batches_free(batches *b);
+
+/* The batch of a step, which counts from 0 and is later than the last call's. Fills `moved`. */
+batch batch_at(batches *b, int64_t step);
+
+#endif

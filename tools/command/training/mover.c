@@ -1,0 +1,85 @@
+#include "tools/command/training/mover.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command/support/errors.h"
+
+enum { WORD = sizeof(uint64_t) };
+
+/* What comes in from beyond an edge is its mirror image. */
+static int64_t reflected(int64_t i, int64_t size) {
+    while (size > 1 && (i < 0 || i >= size))
+        i = i < 0 ? -i : 2 * (size - 1) - i;
+    return size > 1 ? i : 0;
+}
+
+/* Copies `size` bytes from each of the rows that `m->rows` picks, or a word of them backwards.
+ * Inlined with a constant size, this is one load and one store for a row. */
+static inline void copy_strip(const mover *m, uint8_t *restrict to, const uint8_t *restrict from,
+                              size_t size, bool backwards) {
+    const int64_t count = m->sample.size[CHANNELS] * m->sample.size[HEIGHT];
+    const int64_t row = m->sample.size[WIDTH] * (int64_t)width_of(m->type);
+    const int64_t *restrict rows = m->rows;
+    for (int64_t y = 0; y < count; y++) {
+        uint64_t word = 0;
+        memcpy(&word, from + rows[y], size);
+        word = backwards ? __builtin_bswap64(word) : word;
+        memcpy(to + y * row, &word, size);
+    }
+}
+
+/* Whether a word of pixels from column x on has no turn in it, as columns move in steps of one. */
+static bool is_straight(const mover *m, int64_t x) {
+    return x + WORD <= m->sample.size[WIDTH] &&
+           llabs(m->columns[x + WORD - 1] - m->columns[x]) == WORD - 1;
+}
+
+/* Fills column x and perhaps some more. Returns the first that is left. */
+static int64_t copy_columns(const mover *m, uint8_t *to, const uint8_t *from, int64_t x) {
+    const int64_t *columns = m->columns;
+    if (m->type != WGT_BYTE) {
+        copy_strip(m, to + (size_t)x * sizeof(float), from + (size_t)columns[x] * sizeof(float),
+                   sizeof(float), false);
+        return x + 1;
+    }
+    for (int64_t start = x; start >= 0 && start > x - WORD; start--) /* it may overlap the last */
+        if (is_straight(m, start)) {
+            if (columns[start] < columns[start + 1])
+                copy_strip(m, to + start, from + columns[start], WORD, false);
+            else
+                copy_strip(m, to + start, from + columns[start + WORD - 1], WORD, true);
+            return start + WORD;
+        }
+    copy_strip(m, to + x, from + columns[x], 1, false);
+    return x + 1;
+}
+
+void move_image(mover *m, uint8_t *to, const uint8_t *from, uint64_t bits) {
+    const int64_t height = m->sample.size[HEIGHT], width = m->sample.size[WIDTH];
+    const int64_t row = width * (int64_t)width_of(m->type), shift = m->shift;
+    const int64_t span = 2 * shift + 1, draw = (int64_t)(bits >> 1);
+    const int64_t right = draw % span - shift, down = draw / span % span - shift;
+    const bool flipped = m->flip && bits & 1;
+    for (int64_t x = 0; x < width; x++)
+        m->columns[x] = reflected((flipped ? width - 1 - x : x) + right, width);
+    for (int64_t y = 0; y < height; y++)
+        m->rows[y] = reflected(y + down, height) * row;
+    for (int64_t y = height; y < m->sample.size[CHANNELS] * height; y++)
+        m->rows[y] = m->rows[y - height] + height * row;
+    for (int64_t x = 0; x < width;)
+        x = copy_columns(m, to, from, x);
+}
+
+bool mover_start(mover *m) {
+    const int64_t *size = m->sample.size;
+    m->columns = allocate((size_t)size[WIDTH], sizeof *m->columns);
+    m->rows =
+        m->columns ? allocate((size_t)(size[CHANNELS] * size[HEIGHT]), sizeof *m->rows) : NULL;
+    return m->rows != NULL;
+}
+
+void mover_free(mover *m) {
+    free(m->columns);
+    free(m->rows);
+}

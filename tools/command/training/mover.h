@@ -1,0 +1,24 @@
+/* Flips and shifts images at random. */
+#ifndef TOOLS_COMMAND_TRAINING_MOVER_H
+#define TOOLS_COMMAND_TRAINING_MOVER_H
+
+#include "tools/command/data/images.h"
+
+/* The owner sets the first four fields, and leaves the others at zero. */
+typedef struct mover {
+    wgt_type type;
+    wgt_shape sample; /* of rank IMAGE_RANK */
+    bool flip;
+    int64_t shift;    /* the most pixels each way */
+    int64_t *columns; /* where each pixel of a row comes from */
+    int64_t *rows;    /* and each row of an image, in bytes */
+} mover;
+
+/* Call mover_free even after a failure. */
+bool mover_start(mover *m);
+void mover_free(mover *m);
+
+/* Copies an image, flipped and shifted as the random bits decide. */
+void move_image(mover *m, uint8_t *to, const uint8_t *from, uint64_t bits);
+
+#endif

@@ -1,0 +1,18 @@
+/* Each rank has a copy of the model, and these calls make the copies act as one. All of them are
+ * exchanges, in the sense of ranks.h. */
+#ifndef TOOLS_COMMAND_TRAINING_REPLICAS_H
+#define TOOLS_COMMAND_TRAINING_REPLICAS_H
+
+#include "tools/command/model/model.h"
+
+/* Fails on a rank whose run is not that of rank 0. */
+bool check_replicas(const model *m, const splits *parts, int64_t steps_done, bool saves);
+
+/* Overwrites the float tensors with those of rank 0. Each rank's running statistics are its own,
+ * and ranks with other kernels round their weights differently. */
+bool copy_first_replica(const model *m);
+
+/* As model_score_all, with each rank doing its share. */
+float *score_together(model *m, split part);
+
+#endif

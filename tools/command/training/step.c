@@ -1,0 +1,205 @@
+#include "tools/command/training/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command/support/errors.h"
+#include "tools/command/support/ranks.h"
+
+/* The inputs of the graphs, and the figures that their results start with. */
+enum { RATE, STEP, SAMPLES, LABELS, BATCH, WEIGHT, INPUTS };
+enum { SUMS = STEP + 1, UPDATE_INPUTS };
+enum { LOSS, HITS, FIGURES };
+_Static_assert(FIGURES + MAX_PARAMETERS <= MAX_OUTPUTS, "a graph has room for them");
+
+/* ---- The graphs -------------------------------------------------------------------------- */
+
+static void get_parameters(const stepper *s, wgt_var *parameters) {
+    for (size_t i = 0; i < s->parameter_count; i++)
+        parameters[i] = wgt_param(s->model->tape, s->model->store, s->names[i]);
+}
+
+/* reg / 2 times the squared weights. Biases and norms are free. */
+static wgt_var penalty(wgt_tape *tape, const wgt_var *parameters, size_t count, double reg) {
+    wgt_var squares = wgt_constant(tape, 0);
+    for (size_t i = 0; i < count; i++)
+        if (wgt_shape_of(parameters[i]).rank > 1)
+            squares = wgt_add(squares, wgt_sum(wgt_square(parameters[i]), WGT_ALL_AXES));
+    return wgt_mul(wgt_mul(squares, wgt_constant(tape, reg)), wgt_constant(tape, 0.5));
+}
+
+static wgt_var scheduled_rate(const stepper *s, const wgt_var *inputs) {
+    if (s->schedule.curve == WGT_CURVE_FLAT && s->schedule.warmup == 0)
+        return inputs[RATE];
+    wgt_var factor = wgt_schedule_at(&s->schedule, inputs[STEP]);
+    return wgt_mul(inputs[RATE], wgt_cast(factor, WGT_FLOAT32));
+}
+
+/* The two-layer net's training accuracy comes from a pass of its own. */
+static wgt_var count_hits(const model *m, wgt_var scores, wgt_var labels) {
+    if (m->recipe.model == TWO_LAYER)
+        return wgt_full(m->tape, WGT_FLOAT32, WGT_SCALAR_SHAPE, 0);
+    return wgt_sum(wgt_cast(wgt_equal(wgt_argmax(scores, -1), labels), WGT_FLOAT32), WGT_ALL_AXES);
+}
+
+/* Then a slope is the rate times the gradient: with the rate as its upstream, the sweep gives that
+ * without a pass to scale it. Otherwise a slope is the gradient. */
+static bool is_plain_descent(const recipe *r) {
+    return r->optimizer == SGD && r->weight_decay == 0;
+}
+
+/* The figures, and then a slope for each parameter. A rank's loss counts by its share's size. */
+static size_t record_gradients(void *self, const wgt_var *inputs, wgt_var *outputs) {
+    const stepper *s = self;
+    const model *m = s->model;
+    wgt_var x = s->batches.moved ? inputs[SAMPLES] : wgt_gather(inputs[SAMPLES], 0, inputs[BATCH]);
+    wgt_var labels = wgt_gather(inputs[LABELS], 0, inputs[BATCH]);
+    wgt_var scores = model_scores(m, x, true), loss = model_loss(m, scores, labels);
+
+    wgt_var parameters[MAX_PARAMETERS], *slopes = outputs + FIGURES;
+    get_parameters(s, parameters);
+    if (m->recipe.reg > 0)
+        loss = wgt_add(loss, penalty(m->tape, parameters, s->parameter_count, m->recipe.reg));
+    if (rank_count() > 1)
+        loss = wgt_mul(loss, inputs[WEIGHT]);
+    outputs[LOSS] = loss;
+    outputs[HITS] = count_hits(m, scores, labels);
+    if (is_plain_descent(&m->recipe))
+        wgt_vjp(loss, scheduled_rate(s, inputs), parameters, s->parameter_count, slopes);
+    else
+        wgt_gradients(loss, parameters, s->parameter_count, slopes);
+    return FIGURES + s->parameter_count;
+}
+
+static void descend(const stepper *s, const wgt_var *inputs, const wgt_var *slopes) {
+    wgt_var parameters[MAX_PARAMETERS];
+    get_parameters(s, parameters);
+    if (is_plain_descent(&s->model->recipe))
+        for (size_t i = 0; i < s->parameter_count; i++)
+            wgt_assign(parameters[i], wgt_sub(parameters[i], slopes[i]));
+    else
+        wgt_optimizer_step(&s->optimizer, s->model->store, parameters, slopes, s->parameter_count,
+                           scheduled_rate(s, inputs));
+}
+
+static size_t record_whole(void *self, const wgt_var *inputs, wgt_var *outputs) {
+    record_gradients(self, inputs, outputs);
+    descend(self, inputs, outputs + FIGURES);
+    return FIGURES;
+}
+
+static size_t record_update(void *self, const wgt_var *inputs, wgt_var *outputs) {
+    const stepper *s = self;
+    wgt_var parameters[MAX_PARAMETERS], slopes[MAX_PARAMETERS];
+    get_parameters(s, parameters);
+    int64_t start = FIGURES;
+    for (size_t i = 0; i < s->parameter_count; i++) {
+        int64_t end = start + (int64_t)wgt_size(parameters[i]);
+        wgt_var flat = wgt_slice(inputs[SUMS], 0, start, end, 1);
+        slopes[i] = wgt_reshape(flat, wgt_shape_of(parameters[i]));
+        start = end;
+    }
+    descend(s, inputs, slopes);
+    (void)outputs;
+    return 0;
+}
+
+/* ---- A step ------------------------------------------------------------------------------ */
+
+static bool step_together(stepper *s, const input *inputs, bool has_share) {
+    const input update_inputs[UPDATE_INPUTS] = {
+        [RATE] = inputs[RATE],
+        [STEP] = inputs[STEP],
+        [SUMS] = {WGT_FLOAT32, WGT_SHAPE((int64_t)s->sum_count), s->sums},
+    };
+    if (!has_share)
+        memset(s->sums, 0, s->sum_count * sizeof *s->sums);
+    return (!has_share || graph_run(&s->gradients, inputs, s->sums)) &&
+           ranks_sum(s->sums, s->sum_count) && graph_run(&s->update, update_inputs, NULL);
+}
+
+bool take_step(stepper *s, int64_t step, double rate, step_result *result) {
+    batch picked = batch_at(&s->batches, step);
+    split train = s->batches.train;
+    float single_rate = (float)rate, weight = (float)picked.count / (float)picked.whole_count;
+    input inputs[INPUTS] = {
+        [RATE] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &single_rate},
+        [STEP] = {WGT_INDEX, WGT_SCALAR_SHAPE, &step},
+        [SAMPLES] = {train.type, WGT_SHAPE(train.count, train.features), train.pixels},
+        [LABELS] = {WGT_INDEX, WGT_SHAPE(train.count), train.labels},
+        [BATCH] = {WGT_INDEX, WGT_SHAPE(picked.count), picked.indices},
+        [WEIGHT] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &weight},
+    };
+    if (s->batches.moved) {
+        inputs[SAMPLES].shape.size[0] = picked.count;
+        inputs[SAMPLES].data = s->batches.moved;
+    }
+    bool ok = rank_count() == 1 ? graph_run(&s->whole, inputs, s->sums)
+                                : step_together(s, inputs, picked.count > 0);
+    *result = (step_result){s->sums[LOSS], s->sums[HITS], picked.whole_count};
+    return ok;
+}
+
+/* ---- Setting up -------------------------------------------------------------------------- */
+
+static wgt_optimizer optimizer_of(const recipe *r) {
+    wgt_optimizer optimizer = {.size = sizeof optimizer, .weight_decay = r->weight_decay};
+    if (r->optimizer == ADAM || r->optimizer == ADAMW) /* to AdamW, no decay means its default */
+        optimizer.method = r->optimizer == ADAMW && r->weight_decay > 0 ? WGT_ADAMW : WGT_ADAM;
+    if (r->optimizer == RMSPROP)
+        optimizer.method = WGT_RMSPROP;
+    if (r->optimizer == MOMENTUM || r->optimizer == NESTEROV)
+        optimizer.momentum = 0.9;
+    optimizer.nesterov = r->optimizer == NESTEROV;
+    return optimizer;
+}
+
+static wgt_schedule schedule_of(const recipe *r, int64_t steps) {
+    wgt_schedule schedule = {.size = sizeof schedule};
+    schedule.warmup = (int64_t)(r->warmup * (double)steps);
+    if (r->schedule != FLAT) {
+        schedule.curve = r->schedule == LINEAR ? WGT_CURVE_LINEAR : WGT_CURVE_COSINE;
+        schedule.steps = steps - schedule.warmup;
+    }
+    return schedule;
+}
+
+/* Notes the parameters that a rehearsal has left on the tape, and adds their optimizer's state. */
+static bool take_parameters(stepper *s) {
+    const model *m = s->model;
+    wgt_nn nn = model_layers(m, true);
+    wgt_var parameters[MAX_PARAMETERS];
+    s->parameter_count = wgt_nn_parameters(&nn, m->tape, parameters, MAX_PARAMETERS);
+    s->sum_count = FIGURES;
+    for (size_t i = 0; i < s->parameter_count; i++) {
+        snprintf(s->names[i], sizeof s->names[i], "%s", wgt_node_name(parameters[i]));
+        s->sum_count += rank_count() > 1 ? wgt_size(parameters[i]) : 0;
+    }
+    wgt_optimizer_setup(&s->optimizer, m->store, parameters, s->parameter_count);
+    if (wgt_tape_status(m->tape) == WGT_ERROR_MEMORY)
+        return fail("%s; try smaller --hidden layers", wgt_tape_error(m->tape));
+    return tape_ok(m->tape);
+}
+
+bool stepper_start(stepper *s, model *m, split train) {
+    const recipe *r = &m->recipe;
+    *s = (stepper){.model = m, .optimizer = optimizer_of(r)};
+    s->whole = (graph){m->tape, record_whole, s, INPUTS, .eager = r->eager};
+    s->gradients = (graph){m->tape, record_gradients, s, INPUTS, .eager = r->eager};
+    s->update = (graph){m->tape, record_update, s, UPDATE_INPUTS, .eager = r->eager};
+    if (!batches_start(&s->batches, r, train, m->sample) || !model_rehearse(m, true) ||
+        !take_parameters(s))
+        return false;
+    s->steps = s->batches.per_epoch * r->epochs;
+    s->schedule = schedule_of(r, s->steps);
+    s->sums = allocate(s->sum_count, sizeof *s->sums);
+    return s->sums != NULL;
+}
+
+void stepper_free(stepper *s) {
+    graph_free(&s->whole);
+    graph_free(&s->gradients);
+    graph_free(&s->update);
+    batches_free(&s->batches);
+    free(s->sums);
+}

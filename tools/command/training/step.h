@@ -1,0 +1,38 @@
+/* One step of training: the batch's loss, its gradients and the update. On its own a process
+ * does that in one graph. Ranks do it in two, and add up their gradients in between. */
+#ifndef TOOLS_COMMAND_TRAINING_STEP_H
+#define TOOLS_COMMAND_TRAINING_STEP_H
+
+#include "tools/command/model/model.h"
+#include "tools/command/training/batches.h"
+
+enum { MAX_PARAMETERS = 3 * (MAX_LIST + 1) };
+
+typedef struct stepper {
+    model *model;
+    batches batches;
+    int64_t steps; /* in the whole run */
+    wgt_optimizer optimizer;
+    wgt_schedule schedule;
+    char names[MAX_PARAMETERS][32]; /* of the parameters */
+    size_t parameter_count;
+    graph whole, gradients, update;
+    float *sums; /* what the ranks add up: the loss, the hits, and every parameter's slopes */
+    size_t sum_count;
+} stepper;
+
+typedef struct step_result {
+    float loss;
+    float hits; /* how many samples got their label; not counted for the two-layer net */
+    int64_t samples;
+} step_result;
+
+/* Adds the weights and the optimizer's state that the model lacks. Call stepper_free even after a
+ * failure. */
+bool stepper_start(stepper *s, model *m, split train);
+void stepper_free(stepper *s);
+
+/* Steps count from 0. The schedule multiplies `rate`. */
+bool take_step(stepper *s, int64_t step, double rate, step_result *result);
+
+#endif
