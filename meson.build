@@ -59,7 +59,8 @@ elif host_machine.cpu_family() == 'aarch64'
 endif
 kernel_objects = []
 # The kernels are vectorized and unrolled by hand; more of that only makes the library larger.
-kernel_args = ['-fno-tree-vectorize']
+# They call no user's code, so no exception ever unwinds through them.
+kernel_args = ['-fno-tree-vectorize', '-fno-asynchronous-unwind-tables']
 foreach set, flags : kernel_sets
   foreach bits : ['32', '64']
     kernel_objects += static_library('kernels_@0@_f@1@'.format(set, bits),

@@ -4,27 +4,38 @@
 typedef vec formula(vec a, vec b);
 
 /* An operand that does not move along the row is one number. */
-INLINE vec operand(const real *from, bool moves, size_t at, vec number) {
-    return moves ? v_load(from + at) : number;
+typedef struct operand {
+    const real *from;
+    bool moves;
+    vec number;
+} operand;
+
+INLINE void apply_at(formula *f, real *out, operand a, operand b, size_t at, size_t lanes) {
+    const vec y = f(a.moves ? v_load_some(a.from + at, lanes) : a.number,
+                    b.moves ? v_load_some(b.from + at, lanes) : b.number);
+    v_store_some(out + at, y, lanes);
 }
 
-/* Takes `group` vectors at a time while it can. */
-INLINE void apply_row(formula *f, size_t cols, real *out, const real *a, bool a_moves,
-                      const real *b, bool b_moves, size_t group) {
-    const vec a_number = v_splat(*a), b_number = v_splat(*b);
+/* Takes `group` vectors at a time while it can. With no groups, one loop also serves the row's end,
+ * so that a long formula is compiled once. */
+INLINE void apply_row(formula *f, size_t cols, real *out, const real *from_a, bool a_moves,
+                      const real *from_b, bool b_moves, size_t group) {
+    const operand a = {from_a, a_moves, v_splat(*from_a)}, b = {from_b, b_moves, v_splat(*from_b)};
     size_t at = 0;
-    for (; group > 1 && at + group * LANES <= cols; at += group * LANES)
-        UNROLLED for (size_t k = 0, i = at; k < group; k++, i += LANES) {
-            v_store(out + i, f(operand(a, a_moves, i, a_number), operand(b, b_moves, i, b_number)));
+    if (group == 1) {
+        ROLLED for (; at < cols; at += LANES) {
+            const bool whole = __builtin_expect(at + LANES <= cols, true);
+            apply_at(f, out, a, b, at, whole || LANES == 1 ? LANES : cols % LANES);
         }
-    ROLLED for (; at + LANES <= cols; at += LANES) {
-        v_store(out + at, f(operand(a, a_moves, at, a_number), operand(b, b_moves, at, b_number)));
+        return;
     }
-    if (LANES > 1 && at < cols) {
-        const vec last = f(a_moves ? v_load_part(a + at, cols - at) : a_number,
-                           b_moves ? v_load_part(b + at, cols - at) : b_number);
-        v_store_part(out + at, last, cols - at);
-    }
+    for (; at + group * LANES <= cols; at += group * LANES)
+        UNROLLED for (size_t k = 0; k < group; k++) {
+            apply_at(f, out, a, b, at + k * LANES, LANES);
+        }
+    ROLLED for (; at + LANES <= cols; at += LANES) { apply_at(f, out, a, b, at, LANES); }
+    if (at < cols)
+        apply_at(f, out, a, b, at, cols % LANES);
 }
 
 INLINE void apply(formula *f, size_t rows, size_t cols, const wgi_panel *out, const wgi_panel *a,
