@@ -116,7 +116,8 @@ wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE 
     if (!plan)
         return WGT_ERROR_ARGUMENT;
     wgt_tape empty = {.allocator = plan->allocator};
-    wgi_source job = {plan, name, .draft = {&empty, {.allocator = &empty.allocator}, WGI_SLAB}};
+    wgi_source job = {plan, name,
+                      .draft = {&empty, {.allocator = &empty.allocator}, .passes = WGI_SLAB}};
     if (!name || !source)
         wgt_fail(&empty, WGT_ERROR_ARGUMENT, "needs a name and a stream for the source");
     else
