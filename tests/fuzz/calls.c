@@ -379,7 +379,7 @@ static void make_seeds(seed_taker *take) {
     for (size_t row = 0; row < op_row_count(); row++)
         TAKE(START, OP(row, 3), INSPECT, 1, 0, 5, 0);
     TAKE(START, OP(0, 6), GRADIENT, SWEEP, 0, 0, 0, 2, PLAN);
-    for (uint8_t method = 0; method <= WGT_RMSPROP; method++)
+    for (int method = 0; method <= WGT_RMSPROP; method++)
         TAKE(START, OP(0, 6), LAYER, 0, 0, 0, 3, 0, 0, 0, OPTIMIZE, 0, 0, method, 0, 0, PLAN);
 }
 

@@ -12,7 +12,7 @@
 
 #include "tools/command/support/errors.h"
 
-enum { READ_SIZE = 1 << 20, UNPACKED_ANYWAY = 64 << 20, UNPACKED_PER_BYTE = 100 };
+enum { READ_SIZE = 1 << 16, UNPACKED_ANYWAY = 64 << 20, UNPACKED_PER_BYTE = 100 };
 
 static path joined(const char *first, const char *separator, const char *last) {
     path result;
