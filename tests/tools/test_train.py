@@ -114,7 +114,8 @@ class TrainTest(ToolTest):
         for threads in (1, 2, 3):
             flags = ["--batch-size", "100", "--epochs", "10", "--lr", "3e-5", "--threads", threads]
             result = self.wengert(*self.train, *flags)
-            self.assertIn(f"threads {threads}\n", result.stderr)
+            used = threads if os.environ["WENGERT_HAS_THREADS"] else 1
+            self.assertIn(f"threads {used}\n", result.stderr)
             logs.add(result.stdout)
         self.assertEqual(len(logs), 1)
 
