@@ -7,6 +7,8 @@ A piece is one definition: a function, a type, a table or a macro. Wherever the 
 kernel set with libm, once for each float type. pieces.c describes the form in which they are kept.
 """
 
+from __future__ import annotations
+
 import math
 import re
 import sys
@@ -38,8 +40,7 @@ WORDS = {
 REPLACED = rf"(?m)^typedef \S+ {REAL};|^#define static"  # what WORDS leaves of their definitions
 COMMENT = r"/\*(?s:.*?)\*/"
 TOKEN = re.compile(rf'{COMMENT}|"(?:\\.|[^"\\])*"|\d[\w.]*|\w+|->|\s+|.')
-KEYWORDS = {"case", "const", "else", "enum", "inline", "return", "sizeof", "static", "struct"}
-KEYWORDS |= {"typedef"}
+NO_TYPES = {"case", "const", "else", "enum", "inline", "return", "static", "struct", "typedef"}
 
 
 @dataclass(eq=False)
@@ -47,7 +48,7 @@ class Piece:
     file: str
     names: list[str]
     texts: dict[int, str] = field(default_factory=dict)  # by the bits of the float type
-    uses: dict[str, "Piece"] = field(default_factory=dict)
+    uses: dict[str, Piece] = field(default_factory=dict)
     prefix: str = ""  # tells it from another file's piece of the same name
     is_typed: bool = False
 
@@ -192,7 +193,7 @@ def outside_words(text: str) -> dict[int, str]:
     for (_, before), (i, word), (_, after) in zip([(0, "")] + tokens, tokens, tokens[1:] + tokens):
         if not re.match(r"[A-Za-z_]", word) or before in (".", "->"):
             continue
-        follows_type = re.match(rf"[A-Za-z_{REAL}]", before) and before not in KEYWORDS
+        follows_type = re.match(rf"[A-Za-z_{REAL}]", before) and before not in NO_TYPES
         if word.islower() and (after == "=" or (follows_type or before == "*") and after in ",;)"):
             declared.add(word)
         words[i] = word

@@ -115,13 +115,13 @@ wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE 
         wgi_freeze_copies, rehearse,        wgi_lay_out_places};
     if (!plan)
         return WGT_ERROR_ARGUMENT;
+    if (!name || !source)
+        return wgi_error_set(&plan->error, WGT_ERROR_ARGUMENT,
+                             "plan_export: needs a name and a stream for the source");
     wgt_tape empty = {.allocator = plan->allocator};
     wgi_source job = {plan, name,
                       .draft = {&empty, {.allocator = &empty.allocator}, .passes = WGI_SLAB}};
-    if (!name || !source)
-        wgt_fail(&empty, WGT_ERROR_ARGUMENT, "needs a name and a stream for the source");
-    else
-        wgi_read_sized(&job.options, sizeof job.options, options, &empty.error);
+    wgi_read_sized(&job.options, sizeof job.options, options, &empty.error);
     for (size_t i = 0; i < sizeof stages / sizeof *stages && wgi_ok(&empty); i++)
         stages[i](&job);
     write_file(&job, source, say_source);

@@ -77,6 +77,7 @@ static void put_failure(wgi_source *source, wgt_status status) {
 static void put_argument(wgi_source *source, char kind, va_list *list) {
     char text[24];
     if (kind == 'z' || kind == 'u') {
+        /* NOLINTNEXTLINE(bugprone-branch-clone): the types differ on a 32-bit machine */
         const uint64_t number = kind == 'z' ? va_arg(*list, size_t) : va_arg(*list, uint64_t);
         (void)snprintf(text, sizeof text, "%" PRIu64 "%s", number, kind == 'u' ? "U" : "");
         put(source, text);
