@@ -92,7 +92,7 @@ class TrainTest(ToolTest):
 
     def test_every_activation_learns_in_a_deep_net_in_its_own_way(self):
         logs = set()
-        for activation in ["relu", "leaky-relu", "sigmoid", "tanh", "none"]:
+        for activation in ["relu", "leaky-relu", "gelu", "sigmoid", "tanh", "none"]:
             rate = 0.3 if activation == "sigmoid" else 1e-3
             deep = ["--hidden", "20,10", "--init-scale", "0.1", "--lr", rate, "--epochs", "5"]
             result = self.wengert(*self.train, *deep, "--activation", activation)

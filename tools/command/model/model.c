@@ -22,8 +22,8 @@ enum {
 static wgt_var leaky_relu(wgt_var x) { return wgt_leaky_relu(x, wgt_constant(x.tape, 0.01)); }
 
 static wgt_var (*const activations[])(wgt_var) = {
-    [RELU] = wgt_relu, [LEAKY_RELU] = leaky_relu, [SIGMOID] = wgt_sigmoid,
-    [TANH] = wgt_tanh, [NO_ACTIVATION] = NULL,
+    [RELU] = wgt_relu,       [LEAKY_RELU] = leaky_relu, [GELU] = wgt_gelu,
+    [SIGMOID] = wgt_sigmoid, [TANH] = wgt_tanh,         [NO_ACTIVATION] = NULL,
 };
 
 wgt_nn model_layers(const model *m, bool training) {

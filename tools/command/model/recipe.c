@@ -54,7 +54,7 @@ static const struct setting {
     {"model", "NAME", AT(model), NULL, "two-layer, mlp or convnet", {"two-layer"}},
     {"hidden", "N,...", AT(hidden), read_hidden, "layer sizes or channels, or none",
      {"100", "512,512", "32,64,64,128,128"}},
-    {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, sigmoid, tanh or none", {"relu"}},
+    {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, gelu, sigmoid, tanh or none", {"relu"}},
     {"loss", "NAME", AT(loss), NULL, "softmax or svm", {"softmax"}},
     {"smoothing", "X", AT(smoothing), read_share, "label smoothing, for softmax", {"0", "0.1"}},
     {"reg", "X", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
