@@ -54,7 +54,8 @@ static const struct setting {
     {"model", "NAME", AT(model), NULL, "two-layer, mlp or convnet", {"two-layer"}},
     {"hidden", "N,...", AT(hidden), read_hidden, "layer sizes or channels, or none",
      {"100", "512,512", "32,64,64,128,128"}},
-    {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, gelu, sigmoid, tanh or none", {"relu"}},
+    {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, gelu, sigmoid, tanh or none",
+     {"relu", "gelu", "relu"}},
     {"loss", "NAME", AT(loss), NULL, "softmax or svm", {"softmax"}},
     {"smoothing", "X", AT(smoothing), read_share, "label smoothing, for softmax", {"0", "0.1"}},
     {"reg", "X", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
@@ -68,7 +69,7 @@ static const struct setting {
     {"init", "NAME", AT(start), NULL, "he, glorot or normal", {"normal", "he"}},
     {"init-scale", "X", AT(init_scale), read_nonnegative, "factor on the first weights",
      {"1e-3", "0.4"}},
-    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "25", "10"}},
+    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "22", "10"}},
     {"batch-size", "N", AT(batch_size), read_count, "images in a step", {"100", "256", "128"}},
     {"flip", "yes|no", AT(flip), NULL, "no or yes", {"no", "yes"}},
     {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
@@ -151,6 +152,8 @@ bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
         if (typed && settings[i].offset == AT(epochs))
             continue;
         r->text[i] = wgt_file_metadata(saved, name);
+        if (!r->text[i] && settings[i].offset == AT(activation))
+            r->text[i] = "relu"; /* what a file means must not follow the recipes */
         const char *wanted = resolve(r, i);
         if (wanted)
             return fail("%s: its %s must be %s, not '%s'", path, name, wanted, r->text[i]);
