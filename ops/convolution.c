@@ -69,6 +69,21 @@ static wgt_var correlation_rule(wgi_site *site, size_t which, wgt_var g) {
                       : record(&convolution_op, site->attr, wgi_input(site, 0), g);
 }
 
+/* The weight as it is, with a dense gradient. An optimizer reads that several times, and would
+ * otherwise read it across the order of the filters each time. */
+static wgt_var weight_rule(wgi_site *site, size_t which, wgt_var g) {
+    (void)site, (void)which;
+    return wgi_make_dense(g);
+}
+
+static const wgi_op weight_op = {"conv2d_weight", .rule = weight_rule, .kind = WGI_VIEW};
+
+static wgt_var as_filters(wgt_var weight) {
+    const wgi_tensor value = wgi_value(weight);
+    return wgt_permute(wgi_record_view(&(wgi_recipe){&weight_op, &weight, .count = 1}, &value),
+                       WGT_AXES(2, 3, 1, 0));
+}
+
 static bool find_groups(wgt_tape *tape, const wgt_shape *x, const wgt_shape *weight,
                         wgi_convolution *how) {
     const int64_t channels = x->size[3], each = weight->size[1];
@@ -97,5 +112,5 @@ wgt_var wgt_conv2d(wgt_var x, wgt_var weight, const wgt_window *window) {
     if (!wgi_open_window("conv2d", in[0], filters.size + 2, window, false, how.slide) ||
         !find_groups(x.tape, &images, &filters, &how))
         return wgi_failed(x.tape);
-    return record(&convolution_op, &how, in[0], wgt_permute(in[1], WGT_AXES(2, 3, 1, 0)));
+    return record(&convolution_op, &how, in[0], as_filters(in[1]));
 }

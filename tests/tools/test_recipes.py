@@ -25,7 +25,7 @@ class RecipeTest(ToolTest):
 
     def test_both_learn_with_the_shapes_of_their_recipes(self):
         for model, name, shape in [
-            ("mlp", "fc2.weight", [512, 512]),
+            ("mlp", "fc2.weight", [512, 256]),
             ("convnet", "conv4.weight", [128, 64, 3, 3]),
         ]:
             result = self.train(f"--model {model} --epochs 6 --batch-size 16 --shift 0 --flip no")
@@ -81,6 +81,11 @@ class RecipeTest(ToolTest):
         for i, share in enumerate(shares):
             reached = i // 9 in (1, 2, 3) and i % 9 in (1, 2, 3, 5, 6, 7)
             self.assertAlmostEqual(share, reached / 18, delta=0.02 if reached else 1e-5)
+
+    def test_two_epochs_show_both_sides_of_each_image(self):
+        images = [255 * (i == 2 * row) for row in range(12) for i in range(24)]
+        for share in self.seen((12, 2), images, "--shift 0 --batch-size 4 --epochs 2"):
+            self.assertAlmostEqual(share, 1 / 24, delta=1e-5)
 
     def test_a_wide_image_is_moved_whole_and_reflected_at_its_edges(self):
         height, width = 3, 21

@@ -53,7 +53,7 @@ static const struct setting {
     /* clang-format off */
     {"model", "NAME", AT(model), NULL, "two-layer, mlp or convnet", {"two-layer"}},
     {"hidden", "N,...", AT(hidden), read_hidden, "layer sizes or channels, or none",
-     {"100", "512,512", "32,64,64,128,128"}},
+     {"100", "256,512,512", "32,64,64,128,128"}},
     {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, gelu, sigmoid, tanh or none",
      {"relu", "gelu", "relu"}},
     {"loss", "NAME", AT(loss), NULL, "softmax or svm", {"softmax"}},
@@ -61,7 +61,7 @@ static const struct setting {
     {"reg", "X", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
     {"optimizer", "NAME", AT(optimizer), NULL, "sgd, momentum, nesterov, adam, adamw or rmsprop",
      {"sgd", "adamw"}},
-    {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay", {"0", "0.05"}},
+    {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay", {"0", "0.1", "0.05"}},
     {"lr", "X", AT(rate), read_positive, "peak learning rate", {"1e-3", "2e-3", "5e-3"}},
     {"lr-decay", "X", AT(rate_decay), read_positive, "its factor after each epoch", {"0.95", "1"}},
     {"warmup", "X", AT(warmup), read_share, "share of the steps in which it rises", {"0", "0.2"}},
@@ -69,7 +69,7 @@ static const struct setting {
     {"init", "NAME", AT(start), NULL, "he, glorot or normal", {"normal", "he"}},
     {"init-scale", "X", AT(init_scale), read_nonnegative, "factor on the first weights",
      {"1e-3", "0.4"}},
-    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "22", "10"}},
+    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "25", "9"}},
     {"batch-size", "N", AT(batch_size), read_count, "images in a step", {"100", "256", "128"}},
     {"flip", "yes|no", AT(flip), NULL, "no or yes", {"no", "yes"}},
     {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
@@ -108,7 +108,7 @@ static const char *keep_text(const char *text, void *target) {
 
 static const char *help_of(const struct setting *s) {
     if (s->offset == AT(flip))
-        return "mirror half of the images";
+        return "mirror each image in every other epoch";
     return s->offset == AT(eager) ? "record every step instead of replaying a plan" : s->help;
 }
 

@@ -9,7 +9,7 @@
 enum { CACHE_LINE = 64 };
 
 /* The layers draw from stream 1 on. */
-static const uint64_t order_stream = 0, motion_stream = UINT64_MAX;
+static const uint64_t order_stream = 0, motion_stream = UINT64_MAX, side_stream = UINT64_MAX - 1;
 
 /* Batch norm needs two. */
 static int64_t fewest_images(const recipe *r) { return r->model == TWO_LAYER ? 1 : 2; }
@@ -51,18 +51,27 @@ static void prefetch(const uint8_t *image, size_t size) {
         __builtin_prefetch(image + at);
 }
 
+/* The lowest bit flips. An image takes its two sides in turn, from epoch to epoch, which teaches a
+ * short run more than chance does (K. Jordan, 2024). */
+static uint64_t motion_of(const batches *b, int64_t step, int64_t place, int64_t image) {
+    const uint64_t seed = (uint64_t)b->recipe->seed;
+    const uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)place;
+    const uint64_t side =
+        wgt_random_bits(seed, side_stream, (uint64_t)image) + (uint64_t)(step / b->per_epoch);
+    return wgt_random_bits(seed, motion_stream, draw) << 1 | side % 2;
+}
+
 batch batch_at(batches *b, int64_t step) {
     batch whole = pick(b, step);
     share own = share_of(whole.count, fewest_images(b->recipe));
     batch picked = {whole.indices + own.start, own.count, whole.count};
     size_t size = (size_t)b->train.features * width_of(b->train.type);
     for (size_t i = 0; b->moved && i < (size_t)picked.count; i++) {
-        uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)own.start + i;
         if (i + 1 < (size_t)picked.count)
             prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
         move_image(&b->mover, b->moved + i * size,
                    b->train.pixels + (size_t)picked.indices[i] * size,
-                   wgt_random_bits((uint64_t)b->recipe->seed, motion_stream, draw));
+                   motion_of(b, step, own.start + (int64_t)i, picked.indices[i]));
     }
     return picked;
 }
