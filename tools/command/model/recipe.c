@@ -69,7 +69,7 @@ static const struct setting {
     {"init", "NAME", AT(start), NULL, "he, glorot or normal", {"normal", "he"}},
     {"init-scale", "X", AT(init_scale), read_nonnegative, "factor on the first weights",
      {"1e-3", "0.4"}},
-    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "25", "9"}},
+    {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "23", "9"}},
     {"batch-size", "N", AT(batch_size), read_count, "images in a step", {"100", "256", "128"}},
     {"flip", "yes|no", AT(flip), NULL, "no or yes", {"no", "yes"}},
     {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
