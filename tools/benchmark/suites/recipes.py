@@ -96,7 +96,7 @@ def compare(lab: Lab, model: str, folder: Path, report: Report) -> None:
 
 
 def recipes(lab: Lab) -> Report:
-    """the mlp and convnet recipes on all of CIFAR-10, beside PyTorch; takes 20 minutes"""
+    """the mlp and convnet recipes on all of CIFAR-10, beside PyTorch; takes half an hour"""
     report = Report(["The whole run", "Seconds", "Test accuracy"])
     for model in filter(lab.wants, TARGETS):
         if folder := find_cifar(model):
