@@ -5,21 +5,22 @@
 /* Which of a call's tensors are the kernel's. */
 typedef struct roles {
     const wgi_tensor *x, *large, *small;
+    bool has_x;
 } roles;
 
 static roles roles_in(const wgi_call *call) {
     const wgi_pooling *job = call->attr;
     const bool spreads = job->kind == WGI_POOL_SPREAD;
-    return (roles){job->kind == WGI_POOL_MAX || call->count == 2 ? &call->in[call->count - 1]
-                                                                 : NULL,
-                   spreads ? call->out : &call->in[0], spreads ? &call->in[0] : call->out};
+    return (roles){&call->in[call->count - 1], spreads ? call->out : &call->in[0],
+                   spreads ? &call->in[0] : call->out,
+                   job->kind == WGI_POOL_MAX || call->count == 2};
 }
 
 static void pool_images(const void *context, size_t first, size_t end) {
     const wgi_call *call = context;
     const roles of = roles_in(call);
     wgi_pooling job = *(const wgi_pooling *)call->attr;
-    job.x = of.x ? of.x->data : NULL, job.large = of.large->data, job.small = of.small->data;
+    job.x = of.has_x ? of.x->data : NULL, job.large = of.large->data, job.small = of.small->data;
     call->machine->kernels[call->out->type]->pool(&job, first, end);
 }
 
@@ -44,7 +45,7 @@ static void say_pool(wgi_source *source, const wgi_call *call) {
     wgi_say(
         source,
         ",\n.x = %p, .large = (void *)%p, .small = (void *)%p,\n};\n$kernel_pool(&job, 0, %i);\n",
-        of.x, of.large, of.small, call->out->shape.size[0]);
+        of.has_x ? of.x : NULL, of.large, of.small, call->out->shape.size[0]);
 }
 
 static wgi_rule pool_rule;

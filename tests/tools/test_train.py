@@ -99,7 +99,7 @@ class TrainTest(ToolTest):
             self.assertIn("net 12-20-10-3,", result.stderr)
             self.assertIn("acc_test:1.000000", result.stdout, activation)
             logs.add(result.stdout)
-        self.assertEqual(len(logs), 5)
+        self.assertEqual(len(logs), 6)
 
     def test_the_seed_decides_the_weights_and_the_batches(self):
         self.assertEqual(self.log("--seed", "7"), self.log("--seed", "7"))
