@@ -73,9 +73,11 @@ foreach set, flags : kernel_sets
   endforeach
 endforeach
 
+# Clang, unlike GCC, unrolls loops at -O2, which outside the kernels adds only size.
 libwengert = both_libraries('wengert', library_sources, header_copies,
   objects: kernel_objects,
-  c_args: library_args + cc.get_supported_arguments('-fno-semantic-interposition'),
+  c_args: library_args
+    + cc.get_supported_arguments('-fno-semantic-interposition', '-fno-unroll-loops'),
   link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   include_directories: [root_include, public_include],
   dependencies: [libm, threads],

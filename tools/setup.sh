@@ -46,7 +46,8 @@ need() {
   echo "Installing Debian packages: ${missing[*]}" >&2
   ((EUID == 0)) || as_root=(sudo env)
   if ! "${as_root[@]}" apt-get update -qq >&2 ||
-    ! "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq "${missing[@]}" >&2; then
+    ! "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq \
+      -o "APT::Install-Recommends=${recommends:-true}" "${missing[@]}" >&2; then
     echo "That failed. Please install these and run $0 again: ${missing[*]}" >&2
     exit 1
   fi
