@@ -33,6 +33,7 @@ has() {
 }
 
 # Installs whichever of these Debian packages the machine lacks, or names them and exits.
+# With `lean` set, it leaves out what they only recommend.
 need() {
   local package missing=() as_root=(env)
   for package; do
@@ -47,7 +48,7 @@ need() {
   ((EUID == 0)) || as_root=(sudo env)
   if ! "${as_root[@]}" apt-get update -qq >&2 ||
     ! "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq \
-      -o "APT::Install-Recommends=${recommends:-true}" "${missing[@]}" >&2; then
+      ${lean:+--no-install-recommends} "${missing[@]}" >&2; then
     echo "That failed. Please install these and run $0 again: ${missing[*]}" >&2
     exit 1
   fi
