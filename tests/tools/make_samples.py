@@ -28,7 +28,7 @@ def make_images():
 
 
 def scores_of(model, hidden, images):
-    metadata = {"model": model, "hidden": hidden, "classes": "a\nb\nc"}
+    metadata = {"model": model, "hidden": hidden, "activation": "relu", "classes": "a\nb\nc"}
     net = build(metadata, 120 + 9 * torch.rand(SHAPE), 60 + 9 * torch.rand(SHAPE))
     optimizer = torch.optim.Adam(net.parameters(), 3e-3)
     for _ in range(80):

@@ -88,6 +88,20 @@ class SavingTest(ToolTest):
         self.wengert(*resume, "--data", write_stripes(self.folder / "moved"), "--save", "copy")
         self.assertEqual((self.folder / "copy").read_bytes(), self.file.read_bytes())
 
+    def test_no_recipe_fills_a_gap_in_a_file(self):
+        self.wengert(*self.start("--model mlp --hidden 4 --epochs 1"))
+        metadata, tensors = read_safetensors(self.file)
+        table = self.wengert("eval", "model").stdout
+        for key in ["model", "hidden", "activation", "lr", "validation", "eager"]:
+            with self.subTest(key):
+                rest = {k: v for k, v in metadata.items() if k != key}
+                write_safetensors(self.file, rest, tensors)
+                self.assert_refused(["train", "--resume", "model"], f'"{key}"')
+                if key in ("model", "hidden", "activation"):
+                    self.assert_refused(["eval", "model"], f'has no "{key}"')
+                else:
+                    self.assertEqual(self.wengert("eval", "model").stdout, table)
+
     def test_damaged_files(self):
         self.wengert(*self.start("--model mlp --hidden 4 --epochs 2"))
         metadata, tensors = read_safetensors(self.file)

@@ -72,7 +72,7 @@ def build(metadata: dict[str, str], mean: Tensor, std: Tensor | None) -> nn.Modu
     """A net whose state_dict has the names of wengert's file."""
     hidden = [int(size) for size in metadata["hidden"].split(",") if size != "none"]
     sizes = [*hidden, len(metadata["classes"].split("\n"))]
-    activation = metadata.get("activation", "relu")
+    activation = metadata["activation"]
     if metadata["model"] == "convnet":
         layers = conv_layers([len(mean), *sizes], activation, min(mean.shape[1:]))
     else:
@@ -90,7 +90,7 @@ def load(path: str) -> nn.Module:
 
 
 def save(net: nn.Module, metadata: dict[str, str], path: str) -> None:
-    """The metadata is that which built the net: model, hidden and classes."""
+    """The metadata is that which built the net: model, hidden, activation and classes."""
     state = {name: tensor.contiguous() for name, tensor in net.state_dict().items()}
     save_file(state, path, {**metadata, "wengert": "1"})
 

@@ -39,7 +39,14 @@ static const char *read_choice(const char *text, const char *choices, void *targ
     return choices;
 }
 
+static const char *read_yes_or_no(const char *text, void *target) {
+    return read_choice(text, "no or yes", target);
+}
+
 /* ---- The recipes ------------------------------------------------------------------------- */
+
+/* The first settings say what the net is. The others say only how it is trained. */
+enum { NET_SETTINGS = 3 };
 
 /* The choices are in the order of their enums. */
 static const struct setting {
@@ -61,7 +68,8 @@ static const struct setting {
     {"reg", "X", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
     {"optimizer", "NAME", AT(optimizer), NULL, "sgd, momentum, nesterov, adam, adamw or rmsprop",
      {"sgd", "adamw"}},
-    {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay", {"0", "0.1", "0.05"}},
+    {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay",
+     {"0", "0.1", "0.05"}},
     {"lr", "X", AT(rate), read_positive, "peak learning rate", {"1e-3", "2e-3", "5e-3"}},
     {"lr-decay", "X", AT(rate_decay), read_positive, "its factor after each epoch", {"0.95", "1"}},
     {"warmup", "X", AT(warmup), read_share, "share of the steps in which it rises", {"0", "0.2"}},
@@ -71,11 +79,13 @@ static const struct setting {
      {"1e-3", "0.4"}},
     {"epochs", "N", AT(epochs), read_count, "passes over the images", {"15", "23", "9"}},
     {"batch-size", "N", AT(batch_size), read_count, "images in a step", {"100", "256", "128"}},
-    {"flip", "yes|no", AT(flip), NULL, "no or yes", {"no", "yes"}},
+    {"flip", "yes|no", AT(flip), read_yes_or_no, "mirror each image in every other epoch",
+     {"no", "yes"}},
     {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
     {"validation", "X", AT(validation), read_share, "share held back; 0 trains on all", {"0.2"}},
     {"seed", "N", AT(seed), read_seed, "decides the first weights and the batches", {"1"}},
-    {"eager", NULL, AT(eager), NULL, "no or yes", {"no"}},
+    {"eager", NULL, AT(eager), read_yes_or_no, "record every step instead of replaying a plan",
+     {"no"}},
     /* clang-format on */
 };
 _Static_assert(sizeof settings / sizeof *settings == SETTINGS, "SETTINGS counts the table");
@@ -106,30 +116,22 @@ static const char *keep_text(const char *text, void *target) {
     return NULL;
 }
 
-static const char *help_of(const struct setting *s) {
-    if (s->offset == AT(flip))
-        return "mirror each image in every other epoch";
-    return s->offset == AT(eager) ? "record every step instead of replaying a plan" : s->help;
-}
-
 void describe_recipe(recipe *r, recipe_flags *table) {
     for (size_t i = 0; i < SETTINGS; i++) {
         const struct setting *s = &settings[i];
         const char *format = !s->placeholder ? "%s"
                              : s->presets[1] ? "%s (%s | %s | %s)"
                                              : "%s (%s)";
-        snprintf(table->help[i], sizeof table->help[i], format, help_of(s), preset_of(s, TWO_LAYER),
+        snprintf(table->help[i], sizeof table->help[i], format, s->help, preset_of(s, TWO_LAYER),
                  preset_of(s, MLP), preset_of(s, CONVNET));
         table->flags[i] =
             (flag){s->name, s->placeholder, NULL, keep_text, (void *)&r->text[i], table->help[i]};
     }
 }
 
-/* Reads setting i, or else its default. Returns NULL, or what its text should have been. */
-static const char *resolve(recipe *r, size_t i) {
+/* Reads the text of setting i into its field. Returns NULL, or what it should have been. */
+static const char *read_setting(recipe *r, size_t i) {
     const struct setting *s = &settings[i];
-    if (!r->text[i])
-        r->text[i] = preset_of(s, r->model);
     void *field = (char *)r + s->offset;
     return s->read ? s->read(r->text[i], field) : read_choice(r->text[i], s->help, field);
 }
@@ -137,7 +139,9 @@ static const char *resolve(recipe *r, size_t i) {
 bool resolve_recipe(recipe *r) {
     for (size_t i = 0; i < SETTINGS; i++) {
         r->typed[i] = r->text[i] != NULL;
-        const char *wanted = resolve(r, i);
+        if (!r->typed[i])
+            r->text[i] = preset_of(&settings[i], r->model);
+        const char *wanted = read_setting(r, i);
         if (wanted)
             return fail("--%s must be %s, not '%s'", settings[i].name, wanted, r->text[i]);
     }
@@ -152,9 +156,11 @@ bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
         if (typed && settings[i].offset == AT(epochs))
             continue;
         r->text[i] = wgt_file_metadata(saved, name);
-        if (!r->text[i] && settings[i].offset == AT(activation))
-            r->text[i] = "relu"; /* what a file means must not follow the recipes */
-        const char *wanted = resolve(r, i);
+        if (!r->text[i] && i < NET_SETTINGS)
+            return fail("%s: its metadata has no \"%s\"", path, name);
+        if (!r->text[i])
+            continue;
+        const char *wanted = read_setting(r, i);
         if (wanted)
             return fail("%s: its %s must be %s, not '%s'", path, name, wanted, r->text[i]);
         if (typed && strcmp(typed, r->text[i]) != 0)
@@ -163,6 +169,13 @@ bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
                         path, name, r->text[i], typed);
     }
     return true;
+}
+
+const char *missing_setting(const recipe *r) {
+    for (size_t i = 0; i < SETTINGS; i++)
+        if (!r->text[i])
+            return settings[i].name;
+    return NULL;
 }
 
 bool write_recipe(const recipe *r, wgt_file *file) {

@@ -40,8 +40,13 @@ void describe_recipe(recipe *r, recipe_flags *table);
 bool resolve_recipe(recipe *r);
 
 /* Takes the settings of a saved run, which must outlive the recipe. Only --epochs may have been
- * typed with another value. */
+ * typed with another value. No default fills a gap, or a change of recipe would change what a file
+ * means: the net's settings are required, and a run cannot go on without the others. */
 bool read_recipe(recipe *r, const wgt_file *saved, const char *path);
+
+/* The name of the first setting that the file lacked, or NULL. */
+const char *missing_setting(const recipe *r);
+
 bool write_recipe(const recipe *r, wgt_file *file);
 
 const char *setting_name(size_t index);

@@ -15,7 +15,7 @@ bool reserve(bytes *buffer, size_t extra);
 
 bool append(bytes *buffer, const void *data, size_t size);
 
-/* A hash of some more bytes. */
+/* A hash of some more bytes. Saved runs hold it as their fingerprint, so it must not change. */
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t size);
 
 #endif

@@ -154,11 +154,17 @@ bool trainer_run(trainer *t) {
 
 /* ---- Setting up -------------------------------------------------------------------------- */
 
+static bool refuse_without(const char *name, const char *file_name) {
+    return fail("%s lacks \"%s\", so it cannot be resumed", file_name, name);
+}
+
 static bool resume(trainer *t, const char *file_name) {
     const model *m = t->model;
     const char *fingerprint = wgt_file_metadata(m->saved, FINGERPRINT_KEY);
     if (!fingerprint)
         return fail("%s holds a model, but no run to resume", file_name);
+    if (missing_setting(&m->recipe))
+        return refuse_without(missing_setting(&m->recipe), file_name);
     if (strcmp(fingerprint, t->fingerprint) != 0)
         return fail("%s was trained on other data; give --data the folder that holds them",
                     file_name);
@@ -167,8 +173,7 @@ static bool resume(trainer *t, const char *file_name) {
         !journal_read(&t->journal, m->saved, file_name, t->stepper.batches.per_epoch))
         return false;
     if (wgt_store_count(m->store) != tensors)
-        return fail("%s lacks \"%s\", so it cannot be resumed", file_name,
-                    wgt_store_name(m->store, tensors));
+        return refuse_without(wgt_store_name(m->store, tensors), file_name);
     if (steps_done(t) > t->stepper.steps)
         return fail("%s is already past --epochs %" PRId64, file_name, m->recipe.epochs);
     /* No epoch is left to end with a save, which may be to another path. */
