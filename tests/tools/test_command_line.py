@@ -33,7 +33,8 @@ class CommandLineTest(ToolTest):
         for arguments, message in [
             (["trian"], "unknown command 'trian'"),
             (["gate", "--bogus"], "unknown option '--bogus'"),
-            (["train", "--l", "1"], "unknown option '--l'"),
+            (["gate", "--fuse"], "unknown option '--fuse'"),
+            (["gate", "--=1"], "unknown option '--=1'"),
             (["gate", "--w"], "--w needs a value"),
             (["gate", "--fused=yes"], "--fused takes no value"),
             (["gate", "extra"], "unexpected argument 'extra'"),

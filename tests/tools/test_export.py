@@ -55,7 +55,7 @@ class ExportTest(ToolTest):
         self.wengert("train", "--data", "data", "--epochs", "2", *options, "--save", "model")
 
     def assert_predicts(self, batch, sample, *options):
-        self.wengert("export", "model", "-o", "net.c", "--batch", batch, *options)
+        self.wengert("export", "model", "-o", "net.c", "--batch-size", batch, *options)
         write_files(self.folder, {"pixels": bytes(stripes(30, (3, 6, 8), "test")[0])})
         lines = self.lines_of(CLASSIFY, "net.c", "-O1", f"-DBATCH={batch}", f"-DSAMPLE={sample}")
         scores, names = zip(*(line.split(" ", 1) for line in lines))

@@ -36,7 +36,7 @@ int export_command(int argc, char **argv) {
     bool takes_bytes = false;
     const flag flags[] = {
         {"output", "NAME.c", NULL, read_c_file, &file, "where to write it; -o for short"},
-        {"batch", "N", "1", read_count, &batch, "samples in each call"},
+        {"batch-size", "N", "1", read_count, &batch, "samples in each call"},
         {"bytes", NULL, NULL, read_switch, &takes_bytes, "take samples as uint8_t, not as float"},
         {0},
     };

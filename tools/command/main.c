@@ -4,6 +4,7 @@
 
 #include "tools/command/commands.h"
 #include "tools/command/support/errors.h"
+#include "tools/command/support/flags.h"
 
 static const struct command {
     const char *name, *summary;
@@ -35,7 +36,7 @@ static int dispatch(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_USAGE;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    if (asks_for_help(argv[1])) {
         print_usage(stdout);
         return EXIT_SUCCESS;
     }

@@ -113,7 +113,6 @@ static int parse_and_train(int argc, char **argv) {
         threads_flag(&asked.threads),
     };
     enum { OWN = sizeof own / sizeof *own };
-    _Static_assert(OWN + SETTINGS <= MAX_FLAGS, "the parser has room for them");
     recipe_flags settings;
     describe_recipe(&m.recipe, &settings);
     flag flags[OWN + SETTINGS + 1] = {{0}};

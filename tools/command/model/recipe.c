@@ -112,7 +112,7 @@ bool was_typed(const recipe *r, const char *name) {
 /* ---- From the command line --------------------------------------------------------------- */
 
 static const char *keep_text(const char *text, void *target) {
-    *(const char **)target = text ? text : "yes";
+    *(const char **)target = text;
     return NULL;
 }
 

@@ -1,14 +1,14 @@
 #include "tools/command/support/flags.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/command/support/errors.h"
 
-/* getopt_long returns FIRST_FLAG + i for flag i, which is no character's code. */
-enum { FIRST_FLAG = 256 };
+bool asks_for_help(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
 
 static void print_help(const command_line *line) {
     printf("%s\nOptions:\n", line->usage);
@@ -34,48 +34,47 @@ static bool add_operand(command_line *line, const char *command, char *argument)
     return true;
 }
 
-/* Takes the flag at argv[optind], with its value. */
-static bool take_flag(command_line *line, const struct option *options, int argc, char **argv) {
-    const char *argument = argv[optind];
-    int found = getopt_long(argc, argv, "+:h", options, NULL);
-    if (found >= FIRST_FLAG)
-        return set_flag(&line->flags[found - FIRST_FLAG], optarg);
-    if (found == 'h') {
-        print_help(line);
-        line->exit_status = EXIT_SUCCESS;
-        return false;
-    }
-    if (found == ':')
-        return fail("%s needs a value; see 'wengert %s --help'", argument, argv[0]);
-    if (optopt != 0)
-        return fail("%.*s takes no value", (int)strcspn(argument, "="), argument);
-    return fail("unknown option '%s'; see 'wengert %s --help'", argument, argv[0]);
+/* Only a whole name matches, as getopt_long's abbreviations would break with each new flag. */
+static const flag *find_flag(const flag *flags, const char *name, size_t length) {
+    for (const flag *f = flags; f->name; f++)
+        if (strncmp(f->name, name, length) == 0 && !f->name[length])
+            return f;
+    return NULL;
+}
+
+/* Takes "--NAME", "--NAME=VALUE" or "--NAME VALUE" at argv[*at], and leaves `at` on its end. */
+static bool take_flag(const command_line *line, char **argv, int *at) {
+    const char *argument = argv[*at], *name = argument + 2, *equals = strchr(name, '=');
+    const flag *f = find_flag(line->flags, name, strcspn(name, "="));
+    if (!f)
+        return fail("unknown option '%s'; see 'wengert %s --help'", argument, argv[0]);
+    if (!f->placeholder)
+        return equals ? fail("--%s takes no value", f->name) : set_flag(f, "yes");
+    const char *value = equals ? equals + 1 : argv[++*at];
+    return value ? set_flag(f, value)
+                 : fail("%s needs a value; see 'wengert %s --help'", argument, argv[0]);
 }
 
 bool parse_command_line(command_line *line, int argc, char **argv) {
-    struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
-    for (int i = 0; line->flags[i].name; i++) {
-        const flag *f = &line->flags[i];
-        int argument = f->placeholder ? required_argument : no_argument;
-        options[i + 1] = (struct option){f->name, argument, NULL, FIRST_FLAG + i};
+    for (const flag *f = line->flags; f->name; f++)
         if (f->preset)
             set_flag(f, f->preset);
-    }
 
     line->operands = argv + 1;
     line->exit_status = EXIT_USAGE;
     bool flags_ended = false, ok = true;
-    while (ok && optind < argc) {
-        char *argument = argv[optind];
-        if (flags_ended || (strncmp(argument, "--", 2) != 0 && strcmp(argument, "-h") != 0)) {
-            ok = add_operand(line, argv[0], argument);
-            optind++;
-        } else if (strcmp(argument, "--") == 0) {
-            flags_ended = true;
-            optind++;
-        } else {
-            ok = take_flag(line, options, argc, argv);
+    for (int i = 1; ok && i < argc; i++) {
+        if (!flags_ended && asks_for_help(argv[i])) {
+            print_help(line);
+            line->exit_status = EXIT_SUCCESS;
+            return false;
         }
+        if (flags_ended || strncmp(argv[i], "--", 2) != 0)
+            ok = add_operand(line, argv[0], argv[i]);
+        else if (argv[i][2])
+            ok = take_flag(line, argv, &i);
+        else
+            flags_ended = true;
     }
     return ok;
 }

@@ -6,29 +6,31 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_FLAGS 32
 #define MAX_LIST 64
 
 /* Reads `text` into `target` and returns NULL, or returns what the text should have been. */
 typedef const char *flag_reader(const char *text, void *target);
 
 typedef struct flag {
-    const char *name;        /* without the dashes; NULL ends the table */
-    const char *placeholder; /* stands for the value in the help; NULL if the flag takes none */
-    const char *preset;      /* the default, as it would be typed, or NULL */
+    const char *name; /* without the dashes; NULL ends the table */
+    const char
+        *placeholder;   /* stands for the value in the help; NULL for a switch, which reads "yes" */
+    const char *preset; /* the default, as it would be typed, or NULL */
     flag_reader *read;
     void *target;
     const char *help;
 } flag;
 
 typedef struct command_line {
-    const char *usage;   /* the help, up to the list of flags */
-    const flag *flags;   /* at most MAX_FLAGS */
+    const char *usage; /* the help, up to the list of flags */
+    const flag *flags;
     bool takes_operands; /* arguments that are not flags */
     char **operands;     /* set by parse_command_line, as are the fields below */
     size_t operand_count;
     int exit_status;
 } command_line;
+
+bool asks_for_help(const char *argument);
 
 /* False if the command is to end now with line->exit_status: after --help, or a mistake. Only
  * "--NAME" and "-h" are flags, so that an operand may start with a minus. Reorders argv. */
