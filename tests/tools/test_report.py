@@ -94,4 +94,6 @@ class ReportTest(ToolTest):
 
     def test_a_bad_path_fails_before_the_run(self):
         self.assert_refused(["train", "--report", "nowhere/page.html"], "cannot write")
-        self.assert_refused(["train", "--report", "a", "--save", "a"], "overwrite", status=USAGE)
+        for model in ("a", "./a", self.folder / "a"):
+            words = ["train", "--report", "a", "--save", model]
+            self.assert_refused(words, "overwrite", status=USAGE)

@@ -9,11 +9,6 @@
 
 enum { LONGEST_NAME = 40 };
 
-static const char *base_name(const char *file) {
-    const char *slash = strrchr(file, '/');
-    return slash ? slash + 1 : file;
-}
-
 const char *read_c_file(const char *text, void *target) {
     const char *suffix = strrchr(text, '.');
     if (!suffix || strcmp(suffix, ".c") != 0 || !isalpha((unsigned char)*base_name(text)))

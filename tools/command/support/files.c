@@ -31,11 +31,26 @@ bool is_file(const char *file) {
     return stat(file, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool same_file(const char *a, const char *b) {
+const char *base_name(const char *file) {
+    const char *slash = strrchr(file, '/');
+    return slash ? slash + 1 : file;
+}
+
+/* Ends in "/.", so that it names nothing if the folder is really a file. */
+static path folder_of(const char *file) {
+    path copy = joined(file, "", "");
+    return path_in(dirname(copy.text), ".");
+}
+
+static bool exist_as_one(const char *a, const char *b) {
     struct stat first, second;
-    if (b && stat(a, &first) == 0 && stat(b, &second) == 0)
-        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-    return b && strcmp(a, b) == 0;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool same_file(const char *a, const char *b) {
+    return b && (exist_as_one(a, b) || (strcmp(base_name(a), base_name(b)) == 0 &&
+                                        exist_as_one(folder_of(a).text, folder_of(b).text)));
 }
 
 bool find_file(const char *folder, const char *name, path *found) {
@@ -103,8 +118,7 @@ bool check_writable(const char *file) {
         return fail("cannot write %s: it is a folder", file);
     if (exists && !S_ISREG(status.st_mode))
         return true;
-    path folder = joined(file, "", "");
-    return access(path_in(dirname(folder.text), ".").text, W_OK) == 0 ||
+    return access(folder_of(file).text, W_OK) == 0 ||
            fail("cannot write %s: %s", file, strerror(errno));
 }
 

@@ -13,6 +13,9 @@ typedef struct path {
 /* FOLDER/NAME. A path too long to hold comes out empty, and so names no file. */
 path path_in(const char *folder, const char *name);
 
+/* What follows the last slash. */
+const char *base_name(const char *file);
+
 bool is_file(const char *file);
 
 /* Whether two paths are, or will be, one file. The second may be NULL. */
