@@ -35,14 +35,19 @@ class LauncherTest(ToolTest):
         for size, rank in [
             ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
             ("PMI_SIZE", "PMI_RANK"),
+            ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
         ]:
             self.env = {**plain, size: "2", rank: "0"}
             self.assert_refused(words, "2 ranks", "without MPI")
             self.env[rank] = "1"
             self.assertEqual(self.wengert(*words).stderr, "")
             self.assertFalse((self.folder / "model").exists())
-        self.env = {**plain, "PMI_SIZE": "1", "PMI_RANK": "0"}
-        self.assertIn("acc_test", self.wengert(*words).stdout)
+        for alone in [
+            {"PMI_SIZE": "1", "PMI_RANK": "0", "SLURM_STEP_NUM_TASKS": "2"},
+            {"SLURM_NTASKS": "2", "SLURM_PROCID": "0"},  # a batch script, without srun
+        ]:
+            self.env = plain | alone
+            self.assertIn("acc_test", self.wengert(*words).stdout)
 
 
 @unittest.skipUnless(os.environ["WENGERT_HAS_MPI"] and shutil.which("mpirun"), "needs MPI")

@@ -28,18 +28,35 @@ share share_of(int64_t count, int64_t least) {
     return (share){start, count * (team.rank + 1) / takers - start};
 }
 
-/* A number that the launcher of Open MPI, or else of MPICH, has put in the environment. */
-static long from_launcher(const char *open_mpi, const char *mpich) {
-    const char *text = getenv(getenv(open_mpi) ? open_mpi : mpich);
+/* What Open MPI's mpirun, MPICH's and Slurm's srun put in the environment. Slurm comes last, since
+ * an mpirun may start its own daemons with srun. SLURM_NTASKS would not do: a batch script has it
+ * too. */
+static const struct launcher {
+    const char *count, *rank;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"PMI_SIZE", "PMI_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+};
+
+static const struct launcher *launcher(void) {
+    size_t i = 0;
+    while (i + 1 < sizeof launchers / sizeof *launchers && !getenv(launchers[i].count))
+        i++;
+    return &launchers[i];
+}
+
+static long number_in(const char *variable) {
+    const char *text = getenv(variable);
     return text ? strtol(text, NULL, 10) : 0;
 }
 
-static long ranks_launched(void) { return from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"); }
+static long ranks_launched(void) { return number_in(launcher()->count); }
 
 /* Without a word between them, each would train alone, and all into one file. Only the first
  * fails, since the launcher might kill it for another's failure before it has said why. */
 static bool refuse_launch(const char *cause) {
-    if (from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK") > 0)
+    if (number_in(launcher()->rank) > 0)
         exit(EXIT_SUCCESS);
     return fail("started as %ld ranks, but %s", ranks_launched(), cause);
 }
@@ -130,7 +147,9 @@ bool ranks_join(void) {
     MPI_Comm_size(MPI_COMM_WORLD, &team.count);
     if (team.count == 1) {
         MPI_Finalize();
-        return refuse_launch("by the mpirun of another MPI than this wengert was built with");
+        return refuse_launch(
+            "the MPI that this wengert was built with sees only one; use that MPI's "
+            "mpirun, or give srun the --mpi that suits it");
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &team.rank);
     team.threads = choose_threads(count_rivals());

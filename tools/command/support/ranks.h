@@ -1,5 +1,5 @@
-/* The processes that mpirun has started for one run. A process on its own is the only rank, and for
- * it the calls below do nothing, and succeed.
+/* The processes that mpirun or srun has started for one run. A process on its own is the only rank,
+ * and for it the calls below do nothing, and succeed.
  *
  * Every rank makes the same exchanges in the same order. One that fails skips the rest, and goes
  * to ranks_leave. The others' next exchange then returns false, and so they do the same. */
