@@ -1,6 +1,7 @@
 python = find_program('python3')
 
-command_without_zlib = executable('wengert_without_zlib', command_main, command_sources,
+# With none of the optional libraries.
+bare_command = executable('wengert_bare', command_main, command_sources,
   dependencies: models_dep)
 
 command_env = {
@@ -10,7 +11,7 @@ command_env = {
   'WENGERT_HAS_MPI': mpi.found() ? 'yes' : '',
   'WENGERT_HAS_THREADS': get_option('threads') ? 'yes' : '',
   'WENGERT_OPTIMIZATION': get_option('optimization'),
-  'WENGERT_WITHOUT_ZLIB': command_without_zlib.full_path(),
+  'WENGERT_BARE': bare_command.full_path(),
   'WENGERT_BUILD_DIR': meson.project_build_root(),
   'WENGERT_VERSION': meson.project_version(),
 }
@@ -29,7 +30,7 @@ foreach name : python_tests
     args: ['-B', '-m', 'unittest', '--verbose', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: command_env,
-    depends: [wengert_command, command_without_zlib, libwengert.get_shared_lib(), man_page],
+    depends: [wengert_command, bare_command, libwengert.get_shared_lib(), man_page],
     timeout: 300)
 endforeach
 

@@ -58,7 +58,7 @@ class DatasetTest(ToolTest):
         self.assertEqual(self.assert_learns(["--data", gzip_all(self.folder)]), plain)
 
     def test_without_zlib_only_gzipped_files_are_refused(self):
-        self.command = os.environ["WENGERT_WITHOUT_ZLIB"]
+        self.command = os.environ["WENGERT_BARE"]
         self.assert_learns(["--data", write_idx(self.folder)])
         gzip_all(self.folder)
         self.assert_data_refused("no zlib", "gunzip")

@@ -120,5 +120,5 @@ class PredictTest(ToolTest):
         self.assert_refused(["eval"], "one file", status=USAGE)
         write_files(self.folder / "data", {"y_test.npy": npy([30], [3] * 30)})
         self.assert_refused(["eval", "model"], "label 3 is out of range")
-        self.command = os.environ["WENGERT_WITHOUT_ZLIB"]
+        self.command = os.environ["WENGERT_BARE"]
         self.assert_refused(["predict", "model", "a.png"], "no stb_image")

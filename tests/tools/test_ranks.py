@@ -29,7 +29,7 @@ def as_ordinary_user():
 
 class LauncherTest(ToolTest):
     def test_a_build_without_mpi_does_not_train_once_for_each_rank(self):
-        self.command = os.environ["WENGERT_WITHOUT_ZLIB"]
+        self.command = os.environ["WENGERT_BARE"]
         words = ["train", "--data", write_idx(self.folder), "--epochs", "1", "--save", "model"]
         plain = self.env
         for size, rank in [

@@ -67,17 +67,17 @@ static const struct format {
 };
 
 /* One file is enough, so that the error can name those that are missing. */
-static bool holds(const char *folder, const struct format *format) {
+static bool holds(const char *folder, const struct format *format, dataset_parts parts) {
     path found;
     for (const data_file *file = format->files; file->name; file++)
-        if (find_file(folder, file->name, &found))
+        if ((parts == ALL_PARTS || file->is_test) && find_file(folder, file->name, &found))
             return true;
     return false;
 }
 
 static const struct format *format_in(const char *folder) {
     const struct format *format = formats;
-    while (format->name && !holds(folder, format))
+    while (format->name && !holds(folder, format, ALL_PARTS))
         format++;
     return format;
 }
@@ -117,17 +117,9 @@ static const struct format *locate(const char *root, path *folder) {
     return NULL;
 }
 
-static bool has_test_files(const char *folder, const struct format *format) {
-    path found;
-    for (const data_file *file = format->files; file->name; file++)
-        if (file->is_test && find_file(folder, file->name, &found))
-            return true;
-    return false;
-}
-
 static bool read_files(dataset *data, const struct format *format, dataset_parts parts) {
     const char *folder = data->folder.text;
-    bool wants_test = parts == TEST_PART || !format->is_own || has_test_files(folder, format);
+    bool wants_test = parts == TEST_PART || !format->is_own || holds(folder, format, TEST_PART);
     for (const data_file *file = format->files; file->name; file++) {
         path found;
         if (file->is_test ? !wants_test : parts == TEST_PART && file->read != refuse_pickle)

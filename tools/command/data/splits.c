@@ -5,7 +5,7 @@
 
 #include "tools/command/support/errors.h"
 
-static size_t row_size(split part) { return (size_t)part.features * width_of(part.type); }
+size_t row_size(split part) { return (size_t)part.features * width_of(part.type); }
 
 split whole_of(const images *part) {
     return (split){part->type, (int64_t)part->count, features_of(part->sample), part->pixels.data,

@@ -16,6 +16,9 @@ typedef struct splits {
     split train, validation, test; /* the last two may be empty */
 } splits;
 
+/* The bytes of one sample. */
+size_t row_size(split part);
+
 split whole_of(const images *part);
 split part_of(split whole, int64_t start, int64_t count);
 

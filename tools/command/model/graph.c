@@ -58,7 +58,7 @@ bool graph_run(graph *g, const input *inputs, float *results) {
     wgt_status status = wgt_plan_run(c->plan);
     for (size_t i = 0; status == WGT_OK && i < c->output_count; results += c->output_sizes[i++])
         status = wgt_plan_read(c->plan, i, WGT_FLOAT32, results, c->output_sizes[i]);
-    return status == WGT_OK || fail("%s", wgt_plan_error(c->plan));
+    return plan_ok(c->plan, status);
 }
 
 void graph_free(graph *g) {

@@ -43,6 +43,10 @@ bool tape_ok(const wgt_tape *tape) {
     return wgt_tape_status(tape) == WGT_OK || fail("%s", wgt_tape_error(tape));
 }
 
+bool plan_ok(const wgt_plan *plan, wgt_status status) {
+    return status == WGT_OK || fail("%s", wgt_plan_error(plan));
+}
+
 bool store_ok(const wgt_store *store, wgt_status status) {
     return status == WGT_OK || fail("%s", wgt_store_error(store));
 }

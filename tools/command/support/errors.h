@@ -17,7 +17,8 @@ const char *release_errors(void);
 /* True if the tape has not failed. Otherwise prints its error. */
 bool tape_ok(const wgt_tape *tape);
 
-/* The same for the status of a call on a store or a file. */
+/* The same for the status of a call on a plan, a store or a file. */
+bool plan_ok(const wgt_plan *plan, wgt_status status);
 bool store_ok(const wgt_store *store, wgt_status status);
 bool file_ok(const wgt_file *file, wgt_status status);
 

@@ -31,9 +31,8 @@ static bool export_to_memory(wgt_plan *plan, const char *name, const wgt_export_
                              contents *source, contents *header) {
     FILE *streams[] = {open_memstream(&source->text, &source->size),
                        open_memstream(&header->text, &header->size)};
-    bool ok = (streams[0] && streams[1]) || fail("out of memory");
-    if (ok && wgt_plan_export(plan, name, streams[0], streams[1], options) != WGT_OK)
-        ok = fail("%s", wgt_plan_error(plan));
+    bool ok = ((streams[0] && streams[1]) || fail("out of memory")) &&
+              plan_ok(plan, wgt_plan_export(plan, name, streams[0], streams[1], options));
     for (size_t i = 0; i < 2; i++)
         if (streams[i] && fclose(streams[i]) != 0)
             ok = fail("out of memory");

@@ -65,7 +65,7 @@ batch batch_at(batches *b, int64_t step) {
     batch whole = pick(b, step);
     share own = share_of(whole.count, fewest_images(b->recipe));
     batch picked = {whole.indices + own.start, own.count, whole.count};
-    size_t size = (size_t)b->train.features * width_of(b->train.type);
+    size_t size = row_size(b->train);
     for (size_t i = 0; b->moved && i < (size_t)picked.count; i++) {
         if (i + 1 < (size_t)picked.count)
             prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
@@ -85,7 +85,7 @@ static bool start_moving(batches *b) {
                fail("--flip and --shift are for images, and these samples are rows of numbers");
     if (!r->flip && !r->shift)
         return true;
-    b->moved = allocate((size_t)((b->size + 1) * b->train.features), width_of(b->train.type));
+    b->moved = allocate((size_t)b->size + 1, row_size(b->train));
     return b->moved && mover_start(&b->mover);
 }
 

@@ -66,7 +66,7 @@ static bool planned_step(void *self) {
     l->loss = wgt_plan_item(l->base.plan, 0);
     for (size_t i = 0; i < STATES; i++)
         l->gradient[i] = wgt_plan_item(l->base.plan, 1 + i);
-    return status == WGT_OK || fail("%s", wgt_plan_error(l->base.plan));
+    return plan_ok(l->base.plan, status);
 }
 
 static bool print_results(workload *self, timed_work *step) {

@@ -1,6 +1,5 @@
 /* The training workloads. A step gathers a batch of random rows, and then is the forward pass, the
  * softmax cross-entropy, the backward pass and the update. */
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "models/mlp.h"
 #include "tools/command/support/errors.h"
+#include "tools/command/support/files.h"
 #include "tools/command/workloads/workload.h"
 
 enum {
@@ -93,7 +93,7 @@ static bool planned_step(void *self) {
     wgt_status status = wgt_plan_run(plan);
     t->loss = wgt_plan_item(plan, 0);
     t->steps++;
-    return status == WGT_OK || fail("%s", wgt_plan_error(plan));
+    return plan_ok(plan, status);
 }
 
 static bool print_results(workload *self, timed_work *step) {
@@ -158,7 +158,8 @@ static bool write_parameter(wgt_var parameter, FILE *file) {
 /* In the machine's byte order. As int64: the header, the sizes, the labels, the batches. Then as
  * float32: the rows, and each layer's weights [outputs, inputs] and biases. The conv net has 0
  * layers in the header, and its own parameters. */
-static bool write_problem(const training *t, FILE *file) {
+static bool write_problem(FILE *file, void *user) {
+    const training *t = user;
     const size_t layers = t->shape.is_conv ? 0 : t->net.layers;
     const int64_t header[] = {ROWS, BATCHES, t->shape.batch_size, t->optimizer.method == WGT_ADAM,
                               (int64_t)layers};
@@ -171,14 +172,7 @@ static bool write_problem(const training *t, FILE *file) {
     for (size_t i = 0, count = get_parameters(t, parameters); i < count; i++)
         if (!write_parameter(parameters[i], file))
             return false;
-    return !ferror(file);
-}
-
-static bool dump(const training *t, const char *path) {
-    FILE *file = fopen(path, "wb");
-    bool written = file && write_problem(t, file);
-    bool closed = file && fclose(file) == 0;
-    return (written && closed) || fail("cannot write %s: %s", path, strerror(errno));
+    return true;
 }
 
 static void release(workload *self) {
@@ -210,7 +204,7 @@ workload *net_workload(wgt_tape *tape, const net_shape *shape, const char *dump_
                        .activation = wgt_relu};
     t->optimizer.size = sizeof t->optimizer;
     t->optimizer.method = strcmp(shape->optimizer, "adam") == 0 ? WGT_ADAM : WGT_SGD;
-    if (draw_data(t) && start_net(t) && (!dump_path || dump(t, dump_path)))
+    if (draw_data(t) && start_net(t) && (!dump_path || save_file(dump_path, write_problem, t)))
         return &t->base;
     release(&t->base);
     return NULL;
