@@ -56,7 +56,7 @@ class ArraysTest(ToolTest):
             ("y_train.npy", npy([90], [0.5] * 90), "whole number"),
             ("y_train.npy", npy([90], [2**40] * 90, "<i8"), "from 0 to 65535"),
             ("y_test.npy", npy([30], [3] * 30), "test label 3"),
-            ("x_test.npy", npy([30, 2], [0] * 60), "are 3x6x8, but test images 2"),
+            ("x_test.npy", npy([30, 2], [0] * 60), "are 3x6x8, but test samples 2"),
             ("x_train.npy", npy([90, 1], [0] * 89 + [math.nan]), "sample 89 holds a NaN"),
             ("x_train.npy", npy([0, 3], []), "holds no data"),
             ("x_train.npy", npy([], [1]), "holds one number"),

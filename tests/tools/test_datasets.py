@@ -41,7 +41,7 @@ class DatasetTest(ToolTest):
 
     def test_cifar10(self):
         write_cifar10(self.folder)
-        sizes = "120 images to train, 30 to validate, 30 to test"
+        sizes = "120 samples to train, 30 to validate, 30 to test"
         self.assert_learns(["--data", "."], "CIFAR-10 in", sizes, "net 3072-10,")
 
     def test_cifar100_learns_the_fine_labels(self):
@@ -129,7 +129,7 @@ class DatasetTest(ToolTest):
             ({test_labels: idx([21], [3] * 21)}, "test label 3 is out of range"),
             ({labels: idx([149])}, "149 labels for 150 images"),
             ({labels: idx([150, 2])}, "300 labels for 150 images"),
-            ({test_images: idx([21, 4, 4])}, "are 1x3x4, but test images 1x4x4"),
+            ({test_images: idx([21, 4, 4])}, "are 1x3x4, but test samples 1x4x4"),
             ({images: idx([4, 3, 4]), labels: idx([4], range(4))}, "at least 5"),
             ({images: idx([0, 3, 4])}, "holds no data"),
             ({images: idx([150, 0])}, "holds no data"),

@@ -104,7 +104,7 @@ class RecipeTest(ToolTest):
 
     def test_without_validation_every_image_trains(self):
         result = self.wengert("train", "--data", ".", "--validation", "0", "--epochs", "1")
-        self.assertIn("90 images to train, 0 to validate", result.stderr)
+        self.assertIn("90 samples to train, 0 to validate", result.stderr)
         self.assertRegex(result.stdout, r"^\(Epoch 1 / 1\) train acc:[\d.]+\nacc_test:")
 
     def test_bad_values_of_flags(self):

@@ -154,7 +154,7 @@ class TrainTest(ToolTest):
         self.assertIn("acc_test:", self.log("--hidden", ",".join("2" * 64)))
 
     def test_a_batch_larger_than_the_data(self):
-        self.assert_refused([*self.train, "--batch-size", "121"], "--batch-size 121", "120 images")
+        self.assert_refused([*self.train, "--batch-size", "121"], "--batch-size 121", "120 samples")
 
     def test_a_loss_that_diverges(self):
         for flag, value in [("--lr", "10"), ("--lr", "1e300"), ("--init-scale", "1e30")]:

@@ -30,7 +30,8 @@ typedef struct request {
 static void describe(const trainer *t, const dataset *data) {
     const model *m = t->model;
     fprintf(stderr,
-            "%s in %s: %" PRId64 " images to train, %" PRId64 " to validate, %" PRId64 " to test\n",
+            "%s in %s: %" PRId64 " samples to train, %" PRId64 " to validate, %" PRId64
+            " to test\n",
             data->format, data->folder.text, t->parts.train.count, t->parts.validation.count,
             t->parts.test.count);
     print_net(stderr, m);

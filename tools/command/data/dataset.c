@@ -152,7 +152,7 @@ static bool check_test_part(const dataset *data) {
     shape_text training = text_of_shape(data->training.sample);
     shape_text test = text_of_shape(data->test.sample);
     if (!same_shape(data->training.sample, data->test.sample))
-        return fail("%s: training images are %s, but test images %s; take all the files from one "
+        return fail("%s: training samples are %s, but test samples %s; take all the files from one "
                     "data set",
                     data->folder.text, training.text, test.text);
     if (largest_label(&data->test) >= data->classes.count)

@@ -47,11 +47,11 @@ bool make_splits(splits *parts, dataset *data, double share) {
     split all = whole_of(&data->training);
     int64_t held = (int64_t)((double)all.count * share + slack);
     if (share > 0 && held == 0)
-        return fail("%s has %" PRId64 " training images; at least %.0f are needed for some to "
+        return fail("%s has %" PRId64 " training samples; at least %.0f are needed for some to "
                     "validate, or else --validation 0",
                     data->folder.text, all.count, ceil(1 / share - slack));
     if (held == all.count)
-        return fail("--validation leaves no images to train on");
+        return fail("--validation leaves no samples to train on");
     if (held > 0 && is_grouped(all, data->classes.count))
         shuffle(&data->training);
     *parts = (splits){part_of(all, 0, all.count - held), part_of(all, all.count - held, held),

@@ -12,7 +12,7 @@ enum { CACHE_LINE = 64 };
 static const uint64_t order_stream = 0, motion_stream = UINT64_MAX, side_stream = UINT64_MAX - 1;
 
 /* Batch norm needs two. */
-static int64_t fewest_images(const recipe *r) { return r->model == TWO_LAYER ? 1 : 2; }
+static int64_t fewest_samples(const recipe *r) { return r->model == TWO_LAYER ? 1 : 2; }
 
 /* ---- The order --------------------------------------------------------------------------- */
 
@@ -63,7 +63,7 @@ static uint64_t motion_of(const batches *b, int64_t step, int64_t place, int64_t
 
 batch batch_at(batches *b, int64_t step) {
     batch whole = pick(b, step);
-    share own = share_of(whole.count, fewest_images(b->recipe));
+    share own = share_of(whole.count, fewest_samples(b->recipe));
     batch picked = {whole.indices + own.start, own.count, whole.count};
     size_t size = row_size(b->train);
     for (size_t i = 0; b->moved && i < (size_t)picked.count; i++) {
@@ -95,10 +95,10 @@ bool batches_start(batches *b, const recipe *r, split train, wgt_shape sample) {
     b->mover = (mover){train.type, sample, r->flip, .shift = r->shift};
     if (r->model == TWO_LAYER && size < r->batch_size && was_typed(r, "batch-size"))
         return fail("--batch-size %" PRId64 " is more than the %" PRId64
-                    " images to train on; use a smaller one",
+                    " samples to train on; use a smaller one",
                     r->batch_size, train.count);
-    if (size < fewest_images(r))
-        return fail("batch norm needs 2 or more images in a batch");
+    if (size < fewest_samples(r))
+        return fail("batch norm needs 2 or more samples in a batch");
     /* For that reason too, a single image that is left over joins the batch before it. */
     b->per_epoch = train.count / size + (r->model != TWO_LAYER && train.count % size > 1);
     b->order = allocate((size_t)train.count, sizeof *b->order);
