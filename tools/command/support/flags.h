@@ -12,10 +12,9 @@
 typedef const char *flag_reader(const char *text, void *target);
 
 typedef struct flag {
-    const char *name; /* without the dashes; NULL ends the table */
-    const char
-        *placeholder;   /* stands for the value in the help; NULL for a switch, which reads "yes" */
-    const char *preset; /* the default, as it would be typed, or NULL */
+    const char *name;        /* without the dashes; NULL ends the table */
+    const char *placeholder; /* for the value, in the help; NULL for a switch, which reads "yes" */
+    const char *preset;      /* the default, as it would be typed, or NULL */
     flag_reader *read;
     void *target;
     const char *help;
