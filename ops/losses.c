@@ -105,8 +105,8 @@ wgt_var wgt_cross_entropy(wgt_var scores, wgt_var target,
                                                : entropy_of_labels(in, &known);
 }
 
-static void mark_labels(const int64_t *labels, size_t rows, size_t classes, wgt_type type,
-                        void *out) {
+static void mark_classes(const int64_t *labels, size_t rows, size_t classes, wgt_type type,
+                         void *out) {
     for (size_t row = 0; row < rows; row++) {
         memset(wgi_offset(out, type, (int64_t)(row * classes)), 0, classes * wgi_width(type));
         wgi_put(out, type, row * classes + (size_t)labels[row], 1);
@@ -118,7 +118,7 @@ static wgt_status one_hot_kernel(const wgi_call *call) {
     const int64_t classes = out->shape.size[out->shape.rank - 1];
     if (wgi_check_indices("svm_loss", "label", labels, classes, NULL, call->error))
         return call->error->status;
-    mark_labels(labels->data, wgi_count(&labels->shape), (size_t)classes, out->type, out->data);
+    mark_classes(labels->data, wgi_count(&labels->shape), (size_t)classes, out->type, out->data);
     return WGT_OK;
 }
 
@@ -126,7 +126,7 @@ static void say_one_hot(wgi_source *source, const wgi_call *call) {
     const wgi_tensor *labels = &call->in[0], *out = call->out;
     const int64_t classes = out->shape.size[out->shape.rank - 1];
     wgi_say_index_check(source, labels, classes, NULL);
-    wgi_say(source, "$mark_labels(%p, %z, %i, %t, %p);\n", labels, wgi_count(&labels->shape),
+    wgi_say(source, "$mark_classes(%p, %z, %i, %t, %p);\n", labels, wgi_count(&labels->shape),
             classes, out->type, out);
 }
 

@@ -19,13 +19,13 @@ typedef struct running_sum {
     double sum, lost, unit;
 } running_sum;
 
-static running_sum in_unit(running_sum s, double unit) {
+static running_sum rescaled(running_sum s, double unit) {
     return (running_sum){s.sum * (s.unit / unit), s.lost * (s.unit / unit), unit};
 }
 
 static double add_term(running_sum *s, double term) {
     if (s->unit != 1 || !isfinite(s->sum + term)) {
-        *s = in_unit(*s, 0x1p64);
+        *s = rescaled(*s, 0x1p64);
         term /= s->unit;
     }
     double next = s->sum + term;
@@ -33,7 +33,7 @@ static double add_term(running_sum *s, double term) {
         s->lost += fabs(s->sum) >= fabs(term) ? s->sum - next + term : term - next + s->sum;
     s->sum = next;
     if (s->unit != 1 && isfinite(next * s->unit))
-        *s = in_unit(*s, 1);
+        *s = rescaled(*s, 1);
     return (s->sum + s->lost) * s->unit;
 }
 

@@ -75,7 +75,7 @@ INLINE vec less_one(vec probability, vec score, const summary *found) {
                     probability - V(1));
 }
 
-static bool has_labels(const wgi_softmax *job) {
+static bool is_labeled(const wgi_softmax *job) {
     return job->kind == WGI_ENTROPY || job->kind == WGI_ENTROPY_SLOPE;
 }
 
@@ -111,7 +111,7 @@ INLINE vec apply_labels(const wgi_softmax *job, const line *of, vec labels, cons
 
 static void normalize_across(const wgi_softmax *job, size_t first, size_t rows) {
     const size_t length = job->length;
-    const vec labels = has_labels(job) ? load_labels(job, first, rows) : V(0);
+    const vec labels = is_labeled(job) ? load_labels(job, first, rows) : V(0);
     real x[LANES * LANES], out[LANES * LANES];
     const wgi_panel scores = {(real *)job->x + first * length, 1, (ptrdiff_t)length};
     KERNEL(pack)(length, rows, &scores, LANES, x);
@@ -119,7 +119,7 @@ static void normalize_across(const wgi_softmax *job, size_t first, size_t rows) 
     summary found;
     normalize(job->kind, &columns, &found);
     vec results = found.top + found.log_sum;
-    if (has_labels(job))
+    if (is_labeled(job))
         results = apply_labels(job, &columns, labels, &found);
     if (job->kind >= WGI_ENTROPY) {
         v_store_part((real *)job->out + first, results, rows);
@@ -135,13 +135,13 @@ static void normalize_along(const wgi_softmax *job, size_t row) {
     const size_t length = job->length, results = job->kind < WGI_ENTROPY ? length : 1;
     const real *x = (const real *)job->x + row * length;
     real *out = (real *)job->out + row * results;
-    if (has_labels(job) && is_ignored(job, row)) {
+    if (is_labeled(job) && is_ignored(job, row)) {
         memset(out, 0, results * sizeof *out);
         return;
     }
     summary found;
     normalize(job->kind, &(line){x, out, length, false}, &found);
-    const int64_t label = has_labels(job) ? job->labels[row] : 0;
+    const int64_t label = is_labeled(job) ? job->labels[row] : 0;
     if (job->kind == WGI_LOGSUMEXP)
         *out = v_first(found.top + found.log_sum);
     else if (job->kind == WGI_ENTROPY)
