@@ -576,8 +576,9 @@ typedef struct wgt_export_options {
  * now. It defines `int NAME_run(inputs..., outputs...)` on row-major arrays of the recorded types
  * and shapes, which returns 0 or the status of a failed run. `name` is a letter and up to 39 more
  * letters, digits or _, and starts every external name. `header` and `options` may be NULL. The
- * streams are flushed and left open. A custom op is WGT_ERROR_UNSUPPORTED. After any error but
- * WGT_ERROR_IO, nothing has been written. Takes working memory from the plan's allocator. */
+ * streams are flushed and left open. A custom op is WGT_ERROR_UNSUPPORTED, as are two parameters
+ * whose names are alike in C. After any error but WGT_ERROR_IO, nothing has been written. Takes
+ * working memory from the plan's allocator. */
 WGT_API wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE *header,
                                    const wgt_export_options *options);
 

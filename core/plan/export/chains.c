@@ -36,7 +36,6 @@ void wgi_say_matmul(wgi_source *source, const wgi_call *call) {
 
 /* A product that has links is read from its row in the scratch. */
 static void say_operand(wgi_source *source, const wgi_chain *chain, size_t number) {
-    wgi_say(source, "%s", "");
     if (number >= chain->operand_count)
         wgi_say(source, "t%z", number - chain->operand_count);
     else if (number == 0 && chain->gemm)
@@ -46,7 +45,6 @@ static void say_operand(wgi_source *source, const wgi_chain *chain, size_t numbe
 }
 
 /* The words up to `count`, with the last outermost. */
-/* NOLINTNEXTLINE(misc-no-recursion): a phrase has a few words */
 static void say_words(wgi_source *source, const wgi_chain *chain, const wgi_link *link,
                       size_t count) {
     if (!count) {
@@ -66,15 +64,9 @@ static void say_words(wgi_source *source, const wgi_chain *chain, const wgi_link
     wgi_say(source, ")");
 }
 
-static void say_link(wgi_source *source, const wgi_chain *chain, const wgi_link *link) {
+/* A cast, or a row of the elementwise table. */
+static void say_op(wgi_source *source, const wgi_chain *chain, const wgi_link *link) {
     const bool is_cast = link->row == UINT8_MAX;
-    say_operand(source, chain, link->phrase ? link->places.out : link->out);
-    wgi_say(source, " = ");
-    if (link->phrase) {
-        say_words(source, chain, link, link->word_count);
-        wgi_say(source, ";\n");
-        return;
-    }
     if (is_cast)
         wgi_say_cast(source, chain->type, link->from);
     else
@@ -85,10 +77,10 @@ static void say_link(wgi_source *source, const wgi_chain *chain, const wgi_link 
         wgi_say(source, ", ");
         say_operand(source, chain, link->b);
     }
-    wgi_say(source, ");\n");
+    wgi_say(source, ")");
 }
 
-/* A phrase may have done away with a temporary. */
+/* A temporary is declared where it is first set, as a phrase may have done away with it. */
 static void say_links(wgi_source *source, const wgi_chain *chain) {
     uint64_t declared = 0;
     for (const wgi_link *link = chain->links; link < chain->links + chain->link_count; link++) {
@@ -96,17 +88,22 @@ static void say_links(wgi_source *source, const wgi_chain *chain) {
         if (out >= chain->operand_count && !(declared >> out & 1))
             wgi_say(source, "%s ", wgi_c_type(chain->type));
         declared |= (uint64_t)1 << out;
-        say_link(source, chain, link);
+        say_operand(source, chain, out);
+        wgi_say(source, " = ");
+        if (link->phrase)
+            say_words(source, chain, link, link->word_count);
+        else
+            say_op(source, chain, link);
+        wgi_say(source, ";\n");
     }
 }
 
 /* ---- Chains ---- */
 
-/* Whether a step after this one reads the product itself. */
-static bool keeps_product(wgi_source *source, const wgi_chain *chain) {
-    ptrdiff_t offset;
-    const wgi_place *place = wgi_place_of(source, chain->panels[0].data, &offset);
-    return place && (place->buffer.home != WGI_IN_SLAB || place->buffer.last > source->step);
+/* Whether a step after this one, or the next run, reads the product itself. */
+static bool keeps_product(const wgi_source *source, const wgi_chain *chain) {
+    const void *product = chain->panels[0].data;
+    return product && wgi_spot_of(source, product).place->buffer.last > source->step;
 }
 
 /* Loop i is over the rows, and k over the columns. */

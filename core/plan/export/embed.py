@@ -1,16 +1,21 @@
-"""Cuts the pieces that exported code is made of out of the library's own source.
+"""Cuts the excerpts that exported code is made of out of the library's own source.
 
-Usage: embed.py ROOT OUTPUT.c DEPFILE
+Usage: embed.py ROOT OUTPUT.c DEPFILE COMPILER...
 
-A piece is one definition: a function, a type, a table or a macro. Wherever the library writes
-"$name" in a string, that piece is taken, with all that it uses. Pieces are read as the plain
-kernel set with libm, once for each float type. pieces.c describes the form in which they are kept.
+An excerpt is one definition: a function, a type, a table or a macro. Wherever the library writes
+"$name" in a string, that excerpt is taken, with all that it uses. Excerpts are read as the plain
+kernel set with libm, once for each float type. excerpts.c describes how they are kept.
+
+This is no parser of C, and relies on the source being formatted. So that a bad cut or a missed use
+stops the build, and not some user's, all the excerpts must pass the compiler as C99.
 """
 
 from __future__ import annotations
 
+import json
 import math
 import re
+import subprocess
 import sys
 import textwrap
 from collections import Counter
@@ -18,12 +23,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NoReturn
 
 ROOT = Path(sys.argv[1])
 FOLDERS = ["core", "ops"]
 ROWS = "ops/elementwise.def"
+OPERANDS = {"UNARY": "vec a", "BINARY": "vec a, vec b"}  # by the kind of a row
 SIMD, PLAIN_SET = "core/kernels/simd.h", "core/kernels/sets/plain.h"
 STAND_INS = "core/plan/export/stand_ins.h"
+CASTS = "core/kernels/convert.c"  # which any file may ask for
+HEADERS = ["float.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "string.h"]
+INCLUDES = "".join(f"#include <{header}>\n" for header in HEADERS)
+USERS_NAMES = r"^(in|out)_|_param_|_(run|labels)$"  # as identifiers.c and interface.c make them
 DEFINED = {"WGI_EXPORTED": 1, "WGI_LIBM": 1, "ONE_LANE": 1, "REGISTERS": 16}
 USE, REAL = "\1", "\2"
 SHORTEST_REPEAT = 4
@@ -44,13 +55,20 @@ NO_TYPES = {"case", "const", "else", "enum", "inline", "return", "static", "stru
 
 
 @dataclass(eq=False)
-class Piece:
+class Excerpt:
     file: str
     names: list[str]
     texts: dict[int, str] = field(default_factory=dict)  # by the bits of the float type
-    uses: dict[str, Piece] = field(default_factory=dict)
-    prefix: str = ""  # tells it from another file's piece of the same name
+    uses: dict[str, Excerpt] = field(default_factory=dict)
+    prefix: str = ""  # tells it from another file's excerpt of the same name
     is_typed: bool = False
+
+    def full_names(self) -> list[str]:
+        return [self.prefix + name for name in self.names]
+
+
+def fail(message: str) -> NoReturn:
+    sys.exit(f"embed.py: {message}")
 
 
 # ---- Reading C ----
@@ -65,25 +83,29 @@ def without_comments(text: str) -> str:
     return re.sub(COMMENT, "", text)
 
 
-def holds(word: str, condition: str, bits: int) -> bool:
-    """The truth of a conditional such as #ifdef A or #if B == 2. Any other is false."""
+def holds(line: str, bits: int) -> bool:
+    """The truth of a conditional. One that names nothing known is about some other machine."""
     known = {**DEFINED, "WGI_BITS": bits}
-    name, *rest = without_comments(condition).split()
-    if word != "if":
-        return (name in known) == (word == "ifdef")
-    return rest == ["==", str(known.get(name))]
+    word, name, *rest = without_comments(line).split()
+    if word in ("#ifdef", "#ifndef"):
+        return (name in known) == (word == "#ifdef")
+    if name in known and (equal := re.fullmatch(r"== (\d+)", " ".join(rest))):
+        return known[name] == int(equal[1])
+    if known.keys() & re.findall(r"\w+", line):
+        fail(f"cannot tell the truth of {line}")
+    return False
 
 
 def active_lines(file: str, bits: int) -> Iterator[str]:
-    branches: list[bool] = []
+    conditionals: list[list[bool]] = []  # for each open one, the truths of its branches so far
     for line in read(file).splitlines():
-        if opening := re.match(r"#(if\w*) (.*)", line):
-            branches.append(holds(opening[1], opening[2], bits))
-        elif line.startswith(("#else", "#elif")):
-            branches[-1] = not branches[-1]
+        if line.startswith("#if"):
+            conditionals.append([])
+        if line.startswith(("#if", "#elif", "#else")):
+            conditionals[-1].append(line.startswith("#else") or holds(line, bits))
         elif line.startswith("#endif"):
-            branches.pop()
-        elif all(branches):
+            conditionals.pop()
+        elif all(last and not any(earlier) for *earlier, last in conditionals):
             yield line
 
 
@@ -98,7 +120,7 @@ def arguments(text: str, start: int) -> tuple[list[str], int]:
             found.append("")
         else:
             found[-1] += text[at]
-    sys.exit(f"embed.py: a call is never closed: {text[start : start + 60]}")
+    fail(f"a call is never closed: {text[start : start + 60]}")
 
 
 def specialized(text: str, bits: int) -> str:
@@ -123,10 +145,11 @@ def definitions(file: str, bits: int) -> list[str]:
 def formulas(bits: int) -> list[str]:
     """The value of each row of the elementwise table, as a function op_NAME."""
     text, found = without_comments(read(ROWS)), []
-    for row in re.finditer(r"(?m)^(UNARY|BINARY)(?=\()", text):
+    for row in re.finditer(r"(?m)^\w+", text):
+        if row[0] not in OPERANDS:
+            fail(f"{ROWS} has a row of the unknown kind {row[0]}")
         (_, name, _, value, *_), _ = arguments(text, row.end())
-        operands = "vec a" if row[1] == "UNARY" else "vec a, vec b"
-        found.append(f"INLINE vec op_{name}({operands}) {{ return {value}; }}\n")
+        found.append(f"INLINE vec op_{name}({OPERANDS[row[0]]}) {{ return {value}; }}\n")
     return [specialized(formula, bits) for formula in found]
 
 
@@ -147,15 +170,15 @@ def names_of(definition: str) -> list[str]:
 
 
 @cache
-def pieces_of(file: str) -> dict[str, Piece]:
-    found: dict[str, Piece] = {}
+def excerpts_of(file: str) -> dict[str, Excerpt]:
+    found: dict[str, Excerpt] = {}
     for bits in (32, 64):
         for text in formulas(bits) if file == ROWS else definitions(file, bits):
             names = names_of(text)
             if names:
-                piece = found.get(names[0], Piece(file, names))
-                piece.texts[bits] = text
-                found.update(dict.fromkeys(names, piece))
+                excerpt = found.get(names[0], Excerpt(file, names))
+                excerpt.texts[bits] = text
+                found.update(dict.fromkeys(names, excerpt))
     return found
 
 
@@ -174,12 +197,12 @@ def sources() -> list[str]:
 
 
 @cache
-def find(name: str, file: str) -> Piece | None:
+def find(name: str, file: str) -> Excerpt | None:
     scope = SIMD if file == PLAIN_SET else file
     is_external = name.startswith(("kernel_", "wgi_"))
     for other in [STAND_INS, *files_seen_from(scope), *(sources() if is_external else [])]:
-        if name in pieces_of(other):
-            return pieces_of(other)[name]
+        if name in excerpts_of(other):
+            return excerpts_of(other)[name]
     return None
 
 
@@ -201,66 +224,86 @@ def outside_words(text: str) -> dict[int, str]:
     return {i: word for i, word in words.items() if word in own or word not in declared}
 
 
-def take(piece: Piece, taken: list[Piece]) -> None:
-    """Lists a piece after all that it uses."""
-    if piece in taken:
+def take(excerpt: Excerpt, taken: list[Excerpt]) -> None:
+    """Lists an excerpt after all that it uses."""
+    if excerpt in taken:
         return
-    for text in piece.texts.values():
+    for text in excerpt.texts.values():
         for word in outside_words(text).values():
-            used = piece if word in piece.names else find(word, piece.file)
+            used = excerpt if word in excerpt.names else find(word, excerpt.file)
             if used:
-                piece.uses[word] = used
-    others = [used for used in piece.uses.values() if used is not piece]
+                excerpt.uses[word] = used
+    others = [used for used in excerpt.uses.values() if used is not excerpt]
     for used in others:
         take(used, taken)
-    text = piece.texts[32]
-    piece.is_typed = REAL in text or text != piece.texts[64] or any(u.is_typed for u in others)
-    taken.append(piece)
+    text = excerpt.texts[32]
+    excerpt.is_typed = REAL in text or text != excerpt.texts[64] or any(u.is_typed for u in others)
+    taken.append(excerpt)
 
 
-def roots() -> Iterator[Piece]:
-    yield from pieces_of(ROWS).values()
+def roots() -> Iterator[Excerpt]:
+    yield from excerpts_of(ROWS).values()
     for file in sources():
         for string in re.findall(r'"(?:\\.|[^"\\\n])*"', without_comments(read(file))):
-            for name in re.findall(r"\$([A-Za-z_]\w*)(?![\w%])", string):
-                piece = find(name, file) or find(name, "core/kernels/convert.c")
-                yield piece or sys.exit(f"embed.py: {file} asks for ${name}, which it cannot see")
+            for name in re.findall(r"\$([A-Za-z_]\w*)", string):
+                excerpt = find(name, file) or find(name, CASTS)
+                yield excerpt or fail(f"{file} asks for ${name}, which it cannot see")
 
 
-def all_pieces() -> list[Piece]:
-    taken: list[Piece] = []
+def all_excerpts() -> list[Excerpt]:
+    taken: list[Excerpt] = []
     asked_for = list(roots())
-    for piece in asked_for:
-        take(piece, taken)
-    counts = Counter(name for piece in taken for name in piece.names)
-    for piece in taken:
-        if piece not in asked_for and any(counts[name] > 1 for name in piece.names):
-            piece.prefix = Path(piece.file).stem + "_"
-    ((name, count),) = Counter(p.prefix + n for p in taken for n in p.names).most_common(1)
-    if count > 1:
-        sys.exit(f"embed.py: two pieces are named {name}")
+    for excerpt in asked_for:
+        take(excerpt, taken)
+    counts = Counter(name for excerpt in taken for name in excerpt.names)
+    for excerpt in taken:
+        if excerpt not in asked_for and any(counts[name] > 1 for name in excerpt.names):
+            excerpt.prefix = Path(excerpt.file).stem + "_"
     return taken
 
 
 # ---- Writing ----
 
 
-def marked(piece: Piece, bits: int) -> str:
-    tokens = TOKEN.findall(piece.texts[bits])
-    for i, word in outside_words(piece.texts[bits]).items():
-        used = piece.uses.get(word)
-        if used and (used is not piece or piece.is_typed or piece.prefix):
+def marked(excerpt: Excerpt, bits: int) -> str:
+    tokens = TOKEN.findall(excerpt.texts[bits])
+    for i, word in outside_words(excerpt.texts[bits]).items():
+        used = excerpt.uses.get(word)
+        if used and (used is not excerpt or excerpt.is_typed or excerpt.prefix):
             tokens[i] = USE + used.prefix + word
     text = "".join(tokens)
     return re.sub(r"(?m)^(?!static|typedef|enum)(?=[A-Za-z])", "static ", text)
 
 
-def records(piece: Piece) -> Iterator[str]:
-    names = " ".join(piece.prefix + name for name in piece.names)
-    single, double = marked(piece, 32), marked(piece, 64)
-    kinds = {"f": single, "d": double} if single != double else {"-t"[piece.is_typed]: single}
+def records(excerpt: Excerpt) -> Iterator[str]:
+    names = " ".join(excerpt.full_names())
+    single, double = marked(excerpt, 32), marked(excerpt, 64)
+    kinds = {"f": single, "d": double} if single != double else {"-t"[excerpt.is_typed]: single}
     for kind, text in kinds.items():
         yield f"{kind}{names}\0{text}\0"
+
+
+def check_names(excerpts: list[Excerpt]) -> None:
+    seen: set[str] = set()
+    for excerpt in excerpts:
+        for name in excerpt.full_names():
+            if name in seen or re.search(USERS_NAMES, name + "_f32" * excerpt.is_typed):
+                fail(f"{excerpt.file}: the name {name} could clash in an export; rename it")
+            seen.add(name)
+
+
+def check_code(excerpts: list[Excerpt], compiler: list[str]) -> None:
+    """Compiles them all together, as excerpts.c would write them."""
+    typed = "|".join(name for each in excerpts if each.is_typed for name in each.full_names())
+    code = INCLUDES
+    for excerpt in excerpts:
+        for bits, real in [(64, "double"), (32, "float")][: 1 + excerpt.is_typed]:
+            text = re.sub(rf"{USE}({typed})\b", rf"\1_f{bits}", marked(excerpt, bits))
+            code += f'#line 1 "{excerpt.file}, {excerpt.names[0]}"\n'
+            code += text.replace(USE, "").replace(REAL, real)
+    flags = ["-std=c99", "-pedantic-errors", "-Wno-unused", "-fsyntax-only", "-xc", "-"]
+    if subprocess.run([*compiler, *flags], input=code, text=True, check=False).returncode:
+        fail("the excerpts are not C99 that needs only libm, or were not cut out whole")
 
 
 def packed(data: bytes) -> Iterator[int]:
@@ -281,12 +324,16 @@ def packed(data: bytes) -> Iterator[int]:
 
 def main() -> None:
     output, depfile = Path(sys.argv[2]), Path(sys.argv[3])
-    text = "".join(record for piece in all_pieces() for record in records(piece)).encode("ascii")
+    excerpts = all_excerpts()
+    check_names(excerpts)
+    check_code(excerpts, sys.argv[4:])
+    text = "".join(record for excerpt in excerpts for record in records(excerpt)).encode("ascii")
     numbers = textwrap.fill(", ".join(map(str, packed(text))), 100)
     output.write_text(
         "/* Written by core/plan/export/embed.py. */\n#include <stddef.h>\n"
-        f"const size_t wgi_pieces_size = {len(text)};\n"
-        f"const unsigned char wgi_packed_pieces[] = {{\n{numbers}}};\n"
+        f"const char wgi_excerpt_includes[] = {json.dumps(INCLUDES)};\n"
+        f"const size_t wgi_excerpts_size = {len(text)}, wgi_most_excerpts = {2 * len(excerpts)};\n"
+        f"const unsigned char wgi_packed_excerpts[] = {{\n{numbers}}};\n"
     )
     files = {seen for file in [ROWS, STAND_INS, *sources()] for seen in files_seen_from(file)}
     paths = (str(ROOT / file).replace(" ", "\\ ") for file in sorted(files))

@@ -1,34 +1,13 @@
-/* Checks what wgt_plan_export is given, and writes the header and the source. */
+/* Takes a request of wgt_plan_export through its stages, and writes the source and the header. */
 #include "core/plan/export/export.h"
 
 #include "core/options.h"
 
 #include <string.h>
 
-enum { LONGEST_NAME = 40 };
+extern const char wgi_excerpt_includes[]; /* from embed.py, which compiles the excerpts with them */
 
-static void check_name(wgi_source *source, const char *name) {
-    const size_t length = strspn(name, WGI_WORD_LETTERS);
-    if (name[length] || !length || length > LONGEST_NAME || strchr("0123456789_", *name))
-        wgt_fail(source->draft.tape, WGT_ERROR_ARGUMENT,
-                 "the name \"%.60s\" must be a letter and up to %d more letters, digits or _", name,
-                 LONGEST_NAME - 1);
-}
-
-static void check_request(wgi_source *source) {
-    const wgt_export_options *options = &source->options;
-    check_name(source, source->name);
-    if (options->parameters_of)
-        check_name(source, options->parameters_of);
-    for (size_t i = 0; i < options->label_count && wgi_source_ok(source); i++)
-        if (!options->labels || !options->labels[i])
-            wgt_fail(source->draft.tape, WGT_ERROR_ARGUMENT, "label %zu is NULL", i);
-    for (size_t i = 0; wgi_source_ok(source) && source->name[i]; i++) {
-        const char c = source->name[i];
-        source->capitals.text[i] = (char)(c >= 'a' ? c - 'a' + 'A' : c);
-    }
-}
-
+/* Follows the last step. */
 static void say_outputs(wgi_source *source) {
     source->step = source->plan->step_count;
     for (size_t i = 0; i < source->plan->output_count; i++) {
@@ -43,30 +22,24 @@ static void say_outputs(wgi_source *source) {
     }
 }
 
-static void rehearse(wgi_source *source) {
-    wgi_say_steps(source, false);
-    say_outputs(source);
-    wgi_say_pieces(source);
+/* Its braces are to indent nothing. */
+static void say_for_cpp(wgi_source *source, const char *line) {
+    wgi_say(source, "#ifdef __cplusplus\n");
+    wgi_say_verbatim(source, line, strlen(line));
+    wgi_say(source, "#endif\n\n");
 }
 
 static void say_header(wgi_source *source) {
     const char *name = source->capitals.text;
     wgi_say(source,
             "/* %s: a plan, exported by wengert %s. */\n"
-            "#ifndef %s_EXPORTED_H\n#define %s_EXPORTED_H\n\n#include <stdint.h>\n\n"
-            "#ifdef __cplusplus\nextern \"C\" %s\n#endif\n\n",
-            source->name, wgt_version(), name, name, "{");
+            "#ifndef %s_EXPORTED_H\n#define %s_EXPORTED_H\n\n#include <stdint.h>\n\n",
+            source->name, wgt_version(), name, name);
+    say_for_cpp(source, "extern \"C\" {\n");
     wgi_say_interface(source);
-    wgi_say(source, "\n#ifdef __cplusplus\n%s\n#endif\n\n#endif\n", "}");
-}
-
-static void say_labels(wgi_source *source) {
-    const size_t count = source->options.label_count;
-    wgi_say(source, count ? "const char *const %s_labels[%z] = {\n" : "", source->name, count);
-    for (size_t i = 0; i < count; i++) {
-        wgi_say_string(source, source->options.labels[i]);
-        wgi_say(source, i + 1 < count ? ",\n" : ",\n};\n");
-    }
+    wgi_say(source, "\n");
+    say_for_cpp(source, "}\n");
+    wgi_say(source, "#endif\n");
 }
 
 static void say_run(wgi_source *source) {
@@ -76,7 +49,8 @@ static void say_run(wgi_source *source) {
     for (size_t i = 0; i < source->plan->input_count; i++)
         wgi_say(source, "(void)%s;\n", source->inputs[i].name.text);
     wgi_say_steps(source, true);
-    say_outputs(source);
+    if (wgi_source_ok(source))
+        say_outputs(source);
     wgi_say(source, "return status;\n}\n");
 }
 
@@ -84,16 +58,13 @@ static void say_run(wgi_source *source) {
 static void say_source(wgi_source *source) {
     wgi_say(source,
             "/* %s: a plan, exported by wengert %s. It is C99, and needs libm but no heap.\n"
-            " * Do not compile it with -ffast-math. */\n"
-            "#include <float.h>\n#include <math.h>\n#include <stdbool.h>\n#include <stddef.h>\n"
-            "#include <stdint.h>\n#include <string.h>\n\n",
-            source->name, wgt_version());
+            " * Do not compile it with -ffast-math. */\n%s\n",
+            source->name, wgt_version(), wgi_excerpt_includes);
     wgi_say_interface(source);
     wgi_say(source, "\n/* ---- Kernels, from the library's source ---- */\n\n");
-    wgi_say_pieces(source);
+    wgi_say_excerpts(source);
     wgi_say(source, "/* ---- Memory ---- */\n\n");
-    wgi_say_memory(source);
-    say_labels(source);
+    wgi_say_arrays(source);
     wgi_say(source, "\n/* ---- Steps ---- */\n");
     wgi_say_steps(source, false);
     say_run(source);
@@ -108,11 +79,21 @@ static void write_file(wgi_source *source, FILE *stream, void (*say)(wgi_source 
         wgt_fail(source->draft.tape, WGT_ERROR_IO, "the stream refused a write");
 }
 
+static void release(wgi_source *source) {
+    const wgt_allocator *allocator = &source->draft.tape->allocator;
+    wgi_release(allocator, source->place_by_key.entries);
+    wgi_release(allocator, source->patch_by_field.entries);
+    wgi_release(allocator, source->input_by_patch.entries);
+    wgi_release(allocator, source->excerpt_by_name.entries);
+    wgi_arena_free(&source->draft.arena);
+}
+
 wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE *header,
                            const wgt_export_options *options) {
+    /* With no stream yet, say_run is the rehearsal. */
     static void (*const stages[])(wgi_source *) = {
-        check_request,     wgi_open_pieces, wgi_open_places,   wgi_name_interface,
-        wgi_freeze_copies, rehearse,        wgi_lay_out_places};
+        wgi_check_names,   wgi_open_excerpts, wgi_open_places,   wgi_name_interface,
+        wgi_freeze_copies, say_run,           wgi_lay_out_arrays};
     if (!plan)
         return WGT_ERROR_ARGUMENT;
     if (!name || !source)
@@ -126,10 +107,7 @@ wgt_status wgt_plan_export(wgt_plan *plan, const char *name, FILE *source, FILE 
         stages[i](&job);
     write_file(&job, source, say_source);
     write_file(&job, header, say_header);
-    wgi_release(&empty.allocator, job.patches.entries);
-    wgi_release(&empty.allocator, job.input_of.entries);
-    wgi_release(&empty.allocator, job.pieces_by_name.entries);
-    wgi_arena_free(&job.draft.arena);
+    release(&job);
     if (wgi_ok(&empty))
         return WGT_OK;
     return wgi_error_set(&plan->error, empty.error.status, "plan_export: %s", empty.error.text);

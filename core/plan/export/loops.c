@@ -1,17 +1,13 @@
 /* Loops over tensors, and the copies and elementwise ops that are made of them. */
 #include "core/plan/export/export.h"
 
-/* k is kept for picks. */
-const char wgi_counters[] = "ijlmnpqr";
-
 void wgi_open_grid_loops(wgi_source *source) {
     for (int axis = 0, loop = 0; axis < source->grid.rank; axis++) {
-        const char counter[] = {wgi_counters[loop], '\0'};
         if (source->grid.size[axis] == 1)
             continue;
+        const char counter[] = {WGI_COUNTERS[loop++], '\0'};
         wgi_say(source, "for (ptrdiff_t %s = 0; %s < %z; %s++) {\n", counter, counter,
                 source->grid.size[axis], counter);
-        loop++;
     }
 }
 
@@ -42,7 +38,7 @@ bool wgi_open_batch_loops(wgi_source *source, const wgi_call *call) {
                           NULL);
 }
 
-/* What stands before a parenthesized value to convert it, as wgi_convert does. */
+/* As wgi_convert does it. */
 void wgi_say_cast(wgi_source *source, wgt_type to, wgt_type from) {
     if (to == WGT_BYTE)
         wgi_say(source, "$saturate_byte");
@@ -62,11 +58,11 @@ void wgi_say_copy(wgi_source *source, const wgi_tensor *out, const wgi_tensor *i
     wgi_close_loops(source);
 }
 
+/* embed.py keeps the formula of every row. */
 void wgi_say_formula(wgi_source *source, unsigned row) {
     wgi_identifier name;
     (void)snprintf(name.text, sizeof name, "op_%s", source->plan->basics->rows[row].name);
-    wgi_say(source, "%s", "");
-    wgi_say_piece_name(source, name.text);
+    wgi_say_excerpt_name(source, name.text);
 }
 
 /* Indices are computed as doubles, and so must be exact as those. */

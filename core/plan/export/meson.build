@@ -1,9 +1,14 @@
 library_sources += files(
+  'arrays.c',
   'chains.c',
+  'excerpts.c',
   'export.c',
+  'format.c',
+  'freeze.c',
+  'identifiers.c',
   'interface.c',
   'loops.c',
-  'pieces.c',
+  'operands.c',
   'places.c',
   'steps.c',
   'text.c',
@@ -14,4 +19,4 @@ library_sources += custom_target('embedded',
   output: 'embedded.c',
   depfile: 'embedded.d',
   command: [find_program('python3', native: true), '@INPUT@', meson.project_source_root(),
-    '@OUTPUT@', '@DEPFILE@'])
+    '@OUTPUT@', '@DEPFILE@', cc.cmd_array(), get_option('c_args')])

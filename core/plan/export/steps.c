@@ -5,49 +5,27 @@
 /* A compiler's time grows faster than a function's length, so long scalar code is cut up. */
 enum { MOST_STATEMENTS = 256 };
 
-static void freeze_copy(wgi_source *source, const wgi_chain *chain) {
-    if (chain->gemm || chain->link_count != 1 || chain->links->row != UINT8_MAX ||
-        chain->links->from != chain->type)
-        return;
-    ptrdiff_t offset;
-    const wgi_place *from = wgi_place_of(source, wgi_address_in(source, &chain->data[1]), &offset);
-    wgi_place *to = wgi_place_of(source, chain->data[0], &offset);
-    if (!from || !from->buffer.parameter)
-        return;
-    void *numbers = wgi_draft_take(&source->draft, to->buffer.size);
-    if (!numbers)
-        return;
-    wgi_chain copy = *chain;
-    copy.data = (void *[]){numbers, chain->data[1]};
-    wgi_run_chain(&copy);
-    wgi_make_constant(source, to, numbers);
-    source->is_frozen[source->step] = true;
-}
-
-/* A convolution reorders its weights, which would take them from flash to RAM at each run. A plan
- * that trains keeps its parameters as they are, for other exports to share. */
-void wgi_freeze_copies(wgi_source *source) {
-    const wgt_plan *plan = source->plan;
-    source->is_frozen = wgi_draft_take(&source->draft, plan->step_count * sizeof(bool));
-    if (plan->update_count || source->options.parameters_of)
-        return;
-    for (source->step = 0; source->step < plan->step_count && wgi_source_ok(source); source->step++)
-        if (plan->steps[source->step].run == wgi_run_chain)
-            freeze_copy(source, plan->steps[source->step].work);
+/* The call's inputs and then its result, with addresses that stand for the plan's inputs. Only the
+ * first rehearsal allocates, so nothing can fail once the writing has begun. */
+static const wgi_tensor *tensors_of(wgi_source *source, const wgi_call *call) {
+    if (source->tensor_capacity <= call->count) {
+        source->tensor_capacity = call->count + 1;
+        source->tensors = wgi_draft_take(&source->draft, (call->count + 1) * sizeof(wgi_tensor));
+    }
+    for (size_t i = 0; source->tensors && i <= call->count; i++) {
+        const wgi_tensor *each = i < call->count ? &call->in[i] : call->out;
+        source->tensors[i] = *each;
+        source->tensors[i].data = wgi_address_in(source, &each->data);
+    }
+    return source->tensors;
 }
 
 static void say_call(wgi_source *source, const wgi_call *planned) {
-    wgi_arena *arena = &source->draft.arena;
-    const size_t position = arena->position, count = planned->count;
-    wgi_tensor *tensors = wgi_draft_take(&source->draft, (count + 1) * sizeof *tensors);
+    const wgi_tensor *tensors = tensors_of(source, planned);
     if (!tensors)
         return;
-    for (size_t i = 0; i <= count; i++) {
-        const wgi_tensor *each = i < count ? &planned->in[i] : planned->out;
-        tensors[i] = *each;
-        tensors[i].data = wgi_address_in(source, &each->data);
-    }
     const wgi_op *op = planned->op;
+    const size_t count = planned->count;
     const wgi_call call = {op, tensors, count, &tensors[count], .attr = planned->attr};
     source->type = call.out->type == WGT_FLOAT32 ? WGT_FLOAT32 : WGT_FLOAT64;
     if (op->kind == WGI_ELEMENTWISE)
@@ -65,7 +43,6 @@ static void say_call(wgi_source *source, const wgi_call *planned) {
         wgt_fail(source->draft.tape, WGT_ERROR_UNSUPPORTED,
                  "the op \"%s\" cannot be exported, as the library does not have its source",
                  op->name);
-    wgi_arena_back_to(arena, position);
 }
 
 static void define_slot(wgi_source *source, size_t slot) {
@@ -74,17 +51,19 @@ static void define_slot(wgi_source *source, size_t slot) {
 }
 
 static void say_move(wgi_source *source, const wgi_move *move) {
-    const wgt_type type = wgi_type_at(source, move->to);
+    if (!move->size)
+        return;
+    const wgi_spot target = wgi_spot_of(source, move->to);
+    if (!target.place)
+        define_slot(source, (size_t)target.index);
+    const wgt_type type = target.place ? target.place->buffer.type : WGT_FLOAT64;
     const wgt_shape shape = WGT_SHAPE((int64_t)(move->size / wgi_width(type)));
     const wgi_tensor to = wgi_dense(type, &shape, move->to);
     const wgi_tensor from = wgi_dense(type, &shape, wgi_address_in(source, &move->from));
-    ptrdiff_t offset;
-    if (move->size && !wgi_place_of(source, move->to, &offset))
-        define_slot(source, (size_t)((double *)move->to - source->plan->slots));
     wgi_say_copy(source, &to, &from);
 }
 
-/* A place within scalar code. */
+/* How far scalar code has been written. */
 typedef struct cursor {
     size_t run, taken, instruction;
 } cursor;
@@ -122,8 +101,8 @@ static void say_body(wgi_source *source, const wgi_step *step, cursor *at) {
 /* Finds which inputs a body reads and whether it can fail, and returns where it ends. */
 static cursor rehearse(wgi_source *source, const wgi_step *step, cursor at) {
     FILE *stream = source->stream;
-    for (size_t i = 0; i < source->plan->input_count; i++)
-        source->inputs[i].is_used = false;
+    for (; source->arguments; source->arguments = source->arguments->next)
+        source->arguments->is_used = false;
     source->can_fail = false;
     source->stream = NULL;
     say_body(source, step, &at);
@@ -132,17 +111,13 @@ static cursor rehearse(wgi_source *source, const wgi_step *step, cursor at) {
 }
 
 static void say_head(wgi_source *source, size_t part, bool with_types) {
-    size_t count = 0;
     wgi_say(source, part ? "step_%z_%z(" : "step_%z(", source->step, part);
-    for (size_t i = 0; i < source->plan->input_count; i++) {
-        const wgi_place *input = &source->inputs[i];
-        if (!input->is_used)
-            continue;
-        wgi_say(source, count++ ? ", " : "");
-        wgi_say(source, with_types ? "const %s *" : "", wgi_c_type(input->buffer.type));
-        wgi_say(source, "%s", input->name.text);
+    for (const wgi_place *input = source->arguments; input; input = input->next) {
+        if (with_types)
+            wgi_say(source, "const %s *", wgi_c_type(input->buffer.type));
+        wgi_say(source, input->next ? "%s, " : "%s", input->name.text);
     }
-    wgi_say(source, with_types && !count ? "void)" : ")");
+    wgi_say(source, with_types && !source->arguments ? "void)" : ")");
 }
 
 static void say_function(wgi_source *source, const wgi_step *step, size_t part, cursor at) {
@@ -160,22 +135,28 @@ static void say_use(wgi_source *source, size_t part) {
     wgi_say(source, source->can_fail ? ") != 0)\n    return status;\n" : ";\n");
 }
 
+/* Its result has become a constant, in freeze.c. */
+static bool is_frozen(const wgi_source *source, size_t step) {
+    return source->made[step] && source->made[step]->buffer.home == WGI_IN_CONSTANTS;
+}
+
+static void say_step(wgi_source *source, const wgi_step *step, bool as_calls) {
+    const wgi_scalar_code *code = step->run == wgi_run_scalars ? step->work : NULL;
+    cursor at = {0};
+    for (size_t part = 0; !part || (code && at.run < code->run_count); part++) {
+        const cursor end = rehearse(source, step, at);
+        if (as_calls)
+            say_use(source, part);
+        else
+            say_function(source, step, part, at);
+        at = end;
+    }
+}
+
 void wgi_say_steps(wgi_source *source, bool as_calls) {
-    const wgt_plan *plan = source->plan;
-    for (source->step = 0; source->step < plan->step_count && wgi_source_ok(source);
-         source->step++) {
-        const wgi_step *step = &plan->steps[source->step];
-        const wgi_scalar_code *code = step->run == wgi_run_scalars ? step->work : NULL;
-        cursor at = {0};
-        if (source->is_frozen[source->step])
-            continue;
-        for (size_t part = 0; !part || (code && at.run < code->run_count); part++) {
-            const cursor end = rehearse(source, step, at);
-            if (as_calls)
-                say_use(source, part);
-            else if (source->stream)
-                say_function(source, step, part, at);
-            at = end;
-        }
+    for (size_t i = 0; i < source->plan->step_count && wgi_source_ok(source); i++) {
+        wgi_enter_step(source, i);
+        if (!is_frozen(source, i))
+            say_step(source, &source->plan->steps[i], as_calls);
     }
 }

@@ -173,9 +173,9 @@ static void extremes_and_long_code_agree(void **state) {
 }
 
 static void names_stay_text(void **state) {
-    static const char *const names[] = {"a.b",  "a_b",      "a b",           "*/ int x; /*",
-                                        "?\?/", "\"q\" \\", "größe 猫7",     "two\nlines",
-                                        "int",  "unit",     "%s $name @0 {", "run"};
+    static const char *const names[] = {"a.b",  "größe 猫7",     "größe 犬7",  "*/ int x; /*",
+                                        "?\?/", "\"q\" \\",      "two\nlines", "int",
+                                        "unit", "%s $name @0 {", "run",        "param int"};
     wgt_tape *tape = wgt_tape_new(NULL);
     wgt_store *store = wgt_store_new(NULL);
     wgt_var x[COUNT(names)], y[COUNT(names)];
@@ -197,12 +197,38 @@ static void names_stay_text(void **state) {
     wgt_store_free(store);
 }
 
+/* Only the owner has both names, which differ past where they are cut. */
+static void exports_agree_on_the_names_of_what_they_share(void **state) {
+    const char *const names[] = {"model.encoder.layers.10.self_attention.projection.weight",
+                                 "model.encoder.layers.10.self_attention.projection.bias"};
+    wgt_tape *tape = wgt_tape_new(NULL);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_var y[2];
+    for (size_t i = 0; i < 2; i++) {
+        wgt_store_add(store, names[i], wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2), i + 3), WGT_DATA);
+        y[i] = wgt_exp(wgt_param(tape, store, names[i]));
+    }
+    wgt_plan *both = compiled(NULL, 0, y, 2), *one = compiled(NULL, 0, y + 1, 1);
+    add_export(*state, both, "both", NULL);
+    add_export(*state, one, "one",
+               &(wgt_export_options){sizeof(wgt_export_options), .parameters_of = "both"});
+    load_exports(*state, "-O0");
+    assert_int_equal(compare_export(*state, "one", one, NULL), WGT_OK);
+    /* Programs are written against such names, so even the hash is kept. */
+    const char *symbol = "both_param_model_encoder_layers_10_self_attention_projectio_fb25d304";
+    assert_close(*(const float *)exported_symbol(*state, symbol), 4, 0);
+    wgt_plan_free(both), wgt_plan_free(one);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         LOADER_TEST(training_goes_on_as_in_the_plan),
         LOADER_TEST(a_failed_run_gives_the_status_and_changes_nothing),
         LOADER_TEST(extremes_and_long_code_agree),
         LOADER_TEST(names_stay_text),
+        LOADER_TEST(exports_agree_on_the_names_of_what_they_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,29 +61,107 @@ static void kernels_and_threads_change_no_letter(void **state) {
     free(plain.text);
 }
 
+/* One step of many inputs. At some counts, they do not fit what is left of a block of memory. */
+static wgt_plan *wide_step(wgt_tape *tape, size_t count) {
+    wgt_var *x = calloc(count, sizeof *x);
+    for (size_t i = 0; i < count; i++)
+        x[i] = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2), i, -1, 1);
+    const wgt_var y = wgt_concat(x, count, 0);
+    wgt_plan *plan = wgt_compile(tape, x, count, &y, 1, NULL);
+    free(x);
+    return plan;
+}
+
+/* Frees the plan. */
+static void fail_each_allocation(wgt_plan *plan, counting_allocator *counter) {
+    const size_t live = counter->live_bytes, before = counter->calls;
+    const written whole = exported(plan, "net", NULL);
+    const size_t calls = counter->calls - before;
+    assert_in_range(calls, 5, 100);
+    for (size_t i = 0; i < 2 * calls; i++) {
+        counter->fail_from = counter->calls + 1 + i / 2, counter->fails_once = i % 2;
+        assert_refused(plan, exported(plan, "net", NULL), WGT_ERROR_MEMORY, "out of memory");
+        assert_int_equal(counter->live_bytes, live);
+    }
+    counter->fail_from = 0;
+    const written again = exported(plan, "net", NULL);
+    assert_string_equal(again.text, whole.text);
+    free(whole.text), free(again.text);
+    wgt_plan_free(plan);
+}
+
 static void each_allocation_may_fail(void **state) {
     (void)state;
     counting_allocator counter;
     const wgt_options options = counting_options(&counter);
     wgt_tape *tape = wgt_tape_new(&options);
     wgt_store *store = wgt_store_new(NULL);
-    wgt_plan *plan = large_step(tape, store);
-    const size_t live = counter.live_bytes, before = counter.calls;
-    const written whole = exported(plan, "net", NULL);
-    const size_t calls = counter.calls - before;
-    assert_in_range(calls, 5, 100);
-    for (size_t i = 0; i < 2 * calls; i++) {
-        counter.fail_from = counter.calls + 1 + i / 2, counter.fails_once = i % 2;
-        assert_refused(plan, exported(plan, "net", NULL), WGT_ERROR_MEMORY, "out of memory");
-        assert_int_equal(counter.live_bytes, live);
+    for (size_t count = 5; count <= 60; count += 5)
+        fail_each_allocation(wide_step(tape, count), &counter);
+    fail_each_allocation(large_step(tape, store), &counter);
+    wgt_tape_free(tape);
+    wgt_store_free(store);
+}
+
+/* A recurrent net, with an input and a trained weight for each of its steps. */
+static wgt_plan *long_step(wgt_tape *tape, wgt_store *store, size_t length) {
+    const wgt_nn nn = {sizeof nn, store, .training = 1};
+    wgt_var *x = calloc(length, sizeof *x), h = wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2, 3), 0);
+    for (size_t i = 0; i < length; i++) {
+        char name[24];
+        (void)snprintf(name, sizeof name, "fc%zu", i);
+        x[i] = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2, 3), i, -1, 1);
+        h = wgt_tanh(wgt_add(wgt_nn_linear(&nn, name, h, 3, NULL), x[i]));
     }
-    counter.fail_from = 0;
-    const written again = exported(plan, "net", NULL);
-    assert_string_equal(again.text, whole.text);
-    free(whole.text), free(again.text);
+    const wgt_var loss = wgt_mean(h, WGT_ALL_AXES);
+    wgt_optimizer_minimize(NULL, store, loss, wgt_constant(tape, 0.1));
+    wgt_plan *plan = wgt_compile(tape, x, length, &loss, 1, NULL);
+    free(x);
+    return plan;
+}
+
+typedef struct cost {
+    size_t letters, bytes;
+} cost;
+
+static cost cost_of_long_step(size_t length) {
+    counting_allocator counter;
+    const wgt_options options = counting_options(&counter);
+    wgt_tape *tape = wgt_tape_new(&options);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_plan *plan = long_step(tape, store, length);
+    const size_t before = counter.peak_bytes = counter.live_bytes;
+    const written result = exported(plan, "net", NULL);
+    assert_int_equal(result.status, WGT_OK);
+    free(result.text);
     wgt_plan_free(plan);
     wgt_tape_free(tape);
     wgt_store_free(store);
+    return (cost){result.size, counter.peak_bytes - before};
+}
+
+static void text_and_memory_grow_no_faster_than_the_plan(void **state) {
+    (void)state;
+    const cost few = cost_of_long_step(100), many = cost_of_long_step(1000);
+    assert_in_range(many.letters, few.letters, 12 * few.letters);
+    assert_in_range(many.bytes, few.bytes, 12 * few.bytes);
+}
+
+/* Two stores may even use the very same name. */
+static void parameters_with_one_identifier_are_refused(void **state) {
+    const char *const others[] = {"a.b", "a_b"};
+    for (size_t i = 0; i < COUNT(others); i++) {
+        wgt_store *first = wgt_store_new(NULL), *second = wgt_store_new(NULL);
+        wgt_tape_reset(*state);
+        wgt_store_add(first, "a.b", wgt_scalar(*state, 1), WGT_DATA);
+        wgt_store_add(second, others[i], wgt_scalar(*state, 2), WGT_DATA);
+        const wgt_var y =
+            wgt_add(wgt_param(*state, first, "a.b"), wgt_param(*state, second, others[i]));
+        wgt_plan *plan = wgt_compile(*state, NULL, 0, &y, 1, NULL);
+        assert_refused(plan, exported(plan, "f", NULL), WGT_ERROR_UNSUPPORTED, others[i]);
+        wgt_plan_free(plan);
+        wgt_store_free(first), wgt_store_free(second);
+    }
 }
 
 static const char *give_zero(void *user, const wgt_array *inputs, size_t count,
@@ -129,6 +207,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_and_threads_change_no_letter),
         cmocka_unit_test(each_allocation_may_fail),
+        cmocka_unit_test(text_and_memory_grow_no_faster_than_the_plan),
+        TAPE_TEST(parameters_with_one_identifier_are_refused),
         TAPE_TEST(a_custom_op_is_named),
         TAPE_TEST(bad_requests_are_refused),
     };
