@@ -1,12 +1,13 @@
-"""Includes run one way, from tools to models to ops to core, and never in a circle."""
+"""Includes run one way, from tools to models to ops to core. Neither they nor calls circle."""
 
 import graphlib
 import os
 import re
+import subprocess
 import unittest
 from pathlib import PurePosixPath
 
-from harness import ROOT
+from harness import BUILD, ROOT
 
 # The public header, and the rule for its structs' sizes, which includes nothing of ours.
 FOR_ALL = {"core/wengert.h", "core/sized.h"}
@@ -29,21 +30,36 @@ def includes_of(sources):
             yield from [(file, place) for place in places if place in sources][:1]
 
 
-def faults_of(sources):
-    """A source and its header count as one, so a circle may run through either."""
-    faults, order = [], graphlib.TopologicalSorter()
-    for file, included in includes_of(sources):
-        allowed = MAY_INCLUDE[file.split("/")[0]]
-        if included.split("/")[0] not in allowed and included not in FOR_ALL:
-            faults.append(f"{file} may not include {included}")
-        user, used = (re.sub(r"\.[ch]$", "", name) for name in (file, included))
+def circles_in(uses):
+    """One of the circles among these (user, used), if there are any."""
+    order = graphlib.TopologicalSorter()
+    for user, used in uses:
         if user != used:
             order.add(user, used)
     try:
         order.prepare()
     except graphlib.CycleError as error:
-        faults.append("a circle: " + ", ".join(sorted(set(error.args[1]))))
-    return faults
+        return ["a circle: " + ", ".join(sorted(set(error.args[1])))]
+    return []
+
+
+def faults_of(sources):
+    """A source and its header count as one, so a circle may run through either."""
+    includes = list(includes_of(sources))
+    faults = [
+        f"{file} may not include {included}"
+        for file, included in includes
+        if included.split("/")[0] not in MAY_INCLUDE[file.split("/")[0]] and included not in FOR_ALL
+    ]
+    return faults + circles_in([re.sub(r"\.[ch]$", "", name) for name in pair] for pair in includes)
+
+
+def calls_in(archive):
+    """Each (object file, one whose function or table it uses)."""
+    listing = subprocess.check_output(["nm", "-A", "-P", "-g", archive], text=True)
+    symbols = re.findall(r"(?m)\[([^]]+)\.c\.o\]: (wg[it]_\w+) (\w)", listing)
+    homes = {name: file for file, name, kind in symbols if kind != "U"}
+    return [(file, homes[name]) for file, name, kind in symbols if kind == "U"]
 
 
 class IncludesTest(unittest.TestCase):
@@ -73,3 +89,17 @@ class IncludesTest(unittest.TestCase):
     def test_a_circle_is_a_fault(self):
         faults = self.faults_with("core/error.c", '#include "core/machine.h"')
         self.assertRegex(faults, "a circle: .*core/error.*core/machine")
+
+
+class CallsTest(unittest.TestCase):
+    """Files that share a header can call each other without an include to show it."""
+
+    def setUp(self):
+        self.calls = calls_in(BUILD / "libwengert.a")
+
+    def test_the_library_has_no_circle(self):
+        self.assertEqual(circles_in(self.calls), [])
+
+    def test_a_call_back_is_a_circle(self):
+        (circle,) = circles_in([*self.calls, ("core_memory", "core_tape")])
+        self.assertRegex(circle, "core_memory.*core_tape")
