@@ -30,7 +30,8 @@ void wgi_say_letters(wgi_source *source, const char *text, size_t length) {
             source->depth -= *at == '}';
             (void)fprintf(source->stream, "%*s", 4 * source->depth, "");
         }
-        (void)putc(source->last_letter = *at, source->stream);
+        source->last_letter = *at;
+        wgi_say_verbatim(source, at, 1);
     }
 }
 
