@@ -14,7 +14,7 @@ static void assert_shows(const char *text) {
         fail_msg("no %s in\n%s", text, picture);
 }
 
-static size_t count_of(const char *text) {
+static size_t times_shown(const char *text) {
     size_t count = 0;
     for (const char *at = picture; (at = strstr(at, text)); at++)
         count++;
@@ -28,14 +28,14 @@ static void values_are_green_and_gradients_red(void **state) {
     wgt_var x = wgt_named(wgt_scalar(*state, 3), "x");
     wgt_var y = wgt_mul(wgt_mul(x, x), wgt_constant(*state, -0.5));
     draw(*state);
-    assert_int_equal(count_of("\"red\""), 0);
+    assert_int_equal(times_shown("\"red\""), 0);
     wgt_backward(y);
     draw(*state);
     assert_shows("<b>x</b><br/>variable" GREEN("3") RED("-3") ">");
     assert_shows("constant" GREEN("-0.5") ">");
     assert_shows("mul" GREEN("-4.5") RED("1") ">");
-    assert_int_equal(count_of(" -> "), 4);
-    assert_int_equal(count_of("n0 -> "), 2);
+    assert_int_equal(times_shown(" -> "), 4);
+    assert_int_equal(times_shown("n0 -> "), 2);
 }
 
 static void a_tensor_shows_its_type_shape_and_first_elements(void **state) {
@@ -68,17 +68,11 @@ static void any_name_stays_text(void **state) {
     }
 }
 
-static const char *do_nothing(void *user, const wgt_array *x, size_t count, const wgt_array *y) {
-    (void)user, (void)x, (void)count;
-    *(double *)y->data = 0;
-    return NULL;
-}
-
 static void names_of_ops_and_parameters_stay_text_too(void **state) {
     wgt_store *store = wgt_store_new(NULL);
     wgt_store_add(store, "w\"", wgt_constant(*state, 1), WGT_VARIABLE);
     wgt_var w = wgt_param(*state, store, "w\"");
-    wgt_custom(&(wgt_custom_op){sizeof(wgt_custom_op), "a<b", .forward = do_nothing}, &w, 1);
+    wgt_custom(&(wgt_custom_op){sizeof(wgt_custom_op), "a<b", .forward = forward_zero}, &w, 1);
     wgt_store_set(store, "w\"", wgt_constant(*state, 2));
     draw(*state);
     assert_shows("<b>w&#34;</b><br/>parameter>"); /* and no value, which is stale */

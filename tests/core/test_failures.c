@@ -77,36 +77,29 @@ static void a_null_tape_is_one_that_ran_out_of_memory(void **state) {
     wgt_tape_free(NULL);
 }
 
-#define assert_refused(call, status, words)                                                        \
-    do {                                                                                           \
-        wgt_tape_reset(tape);                                                                      \
-        (void)(call);                                                                              \
-        assert_fails(tape, status, words);                                                         \
-    } while (0)
-
 static void bad_leaves_are_refused(void **state) {
     wgt_tape *tape = *state;
     const float data[1] = {0};
     const wgt_shape one = WGT_SHAPE(1);
-    assert_refused(wgt_tensor(tape, WGT_FLOAT32, one, NULL, 0), WGT_ERROR_ARGUMENT, "NULL");
-    assert_refused(wgt_tensor(tape, WGT_FLOAT32, one, data, 3), WGT_ERROR_ARGUMENT, "role");
-    assert_refused(wgt_tensor(tape, (wgt_type)9, one, data, 0), WGT_ERROR_TYPE, "not a type");
-    assert_refused(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2, -1), 0), WGT_ERROR_SHAPE, "full");
-    assert_refused(wgt_full(tape, WGT_FLOAT32, (wgt_shape){9, {0}}, 0), WGT_ERROR_SHAPE, "full");
-    assert_refused(wgt_full(tape, WGT_FLOAT32, (wgt_shape){-1, {0}}, 0), WGT_ERROR_SHAPE, "full");
+    REFUSED(wgt_tensor(tape, WGT_FLOAT32, one, NULL, 0), ARGUMENT, "NULL");
+    REFUSED(wgt_tensor(tape, WGT_FLOAT32, one, data, 3), ARGUMENT, "role");
+    REFUSED(wgt_tensor(tape, (wgt_type)9, one, data, 0), TYPE, "not a type");
+    REFUSED(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2, -1), 0), SHAPE, "full");
+    REFUSED(wgt_full(tape, WGT_FLOAT32, (wgt_shape){9, {0}}, 0), SHAPE, "full");
+    REFUSED(wgt_full(tape, WGT_FLOAT32, (wgt_shape){-1, {0}}, 0), SHAPE, "full");
 }
 
 /* The first product is 2^64, which wraps to 0. */
 static void sizes_do_not_wrap(void **state) {
     wgt_tape *tape = *state;
     const int64_t big = (int64_t)1 << 32;
-    assert_refused(wgt_full(tape, WGT_BYTE, WGT_SHAPE(big, big), 0), WGT_ERROR_MEMORY, "full");
-    assert_refused(wgt_add(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big, 1), 0),
-                           wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big), 0)),
-                   WGT_ERROR_MEMORY, "add");
-    assert_refused(wgt_matmul(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big, 1), 0),
-                              wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(1, big), 0)),
-                   WGT_ERROR_MEMORY, "matmul");
+    REFUSED(wgt_full(tape, WGT_BYTE, WGT_SHAPE(big, big), 0), MEMORY, "full");
+    REFUSED(wgt_add(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big, 1), 0),
+                    wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big), 0)),
+            MEMORY, "add");
+    REFUSED(wgt_matmul(wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(big, 1), 0),
+                       wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(1, big), 0)),
+            MEMORY, "matmul");
 }
 
 static wgt_var pair(wgt_tape *tape) { return TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(2), 1, 2); }
@@ -114,22 +107,22 @@ static wgt_var pair(wgt_tape *tape) { return TENSOR(tape, WGT_FLOAT64, WGT_SHAPE
 static void bad_readings_are_refused(void **state) {
     wgt_tape *tape = *state;
     double out[3] = {7, 7, 7};
-    assert_refused(wgt_item(pair(tape)), WGT_ERROR_SHAPE, "[2] has 2 elements, not one");
-    assert_refused(wgt_read(pair(tape), WGT_FLOAT64, out, 1), WGT_ERROR_SHAPE, "not 1");
+    FAILS(wgt_item(pair(tape)), SHAPE, "[2] has 2 elements, not one");
+    FAILS(wgt_read(pair(tape), WGT_FLOAT64, out, 1), SHAPE, "not 1");
     assert_close(out[1], 7, 0);
-    assert_refused(wgt_read(pair(tape), WGT_FLOAT64, out, 3), WGT_ERROR_SHAPE, "not 3");
-    assert_refused(wgt_read(pair(tape), WGT_FLOAT64, NULL, 2), WGT_ERROR_ARGUMENT, "NULL");
-    assert_refused(wgt_read(pair(tape), (wgt_type)9, out, 2), WGT_ERROR_TYPE, "not a type");
+    FAILS(wgt_read(pair(tape), WGT_FLOAT64, out, 3), SHAPE, "not 3");
+    FAILS(wgt_read(pair(tape), WGT_FLOAT64, NULL, 2), ARGUMENT, "NULL");
+    FAILS(wgt_read(pair(tape), (wgt_type)9, out, 2), TYPE, "not a type");
 }
 
 static void bad_roots_are_refused(void **state) {
     wgt_tape *tape = *state;
-    assert_refused(wgt_backward(pair(tape)), WGT_ERROR_SHAPE, "give an upstream gradient");
-    assert_refused(wgt_backward(wgt_argmax(pair(tape), 0)), WGT_ERROR_TYPE, "has no gradient");
-    assert_refused(wgt_backward_from(pair(tape), wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(2, 1), 1)),
-                   WGT_ERROR_SHAPE, "is [2,1], but the value is [2]");
-    assert_refused(wgt_backward_from(pair(tape), wgt_cast(pair(tape), WGT_FLOAT32)), WGT_ERROR_TYPE,
-                   "is float32, but the value is float64");
+    FAILS(wgt_backward(pair(tape)), SHAPE, "give an upstream gradient");
+    FAILS(wgt_backward(wgt_argmax(pair(tape), 0)), TYPE, "has no gradient");
+    FAILS(wgt_backward_from(pair(tape), wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(2, 1), 1)), SHAPE,
+          "is [2,1], but the value is [2]");
+    FAILS(wgt_backward_from(pair(tape), wgt_cast(pair(tape), WGT_FLOAT32)), TYPE,
+          "is float32, but the value is float64");
 }
 
 int main(void) {

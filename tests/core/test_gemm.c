@@ -137,7 +137,7 @@ EDGE(large_shapes_are_exact) {
 }
 
 static wgt_var random_product(wgt_tape *on, sizes n, unsigned pair) {
-    wgt_var seed = wgt_full(on, WGT_INDEX, WGT_SCALAR_SHAPE, pair);
+    wgt_var seed = seed_of(on, pair);
     return multiply(wgt_uniform(seed, 0, type, WGT_SHAPE(n.rows, n.depth)),
                     wgt_uniform(seed, 1, type, WGT_SHAPE(n.depth, n.cols)), pair / 2, pair % 2);
 }

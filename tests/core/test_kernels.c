@@ -70,8 +70,8 @@ static wgt_var labels_for(wgt_var scores) {
     X(cross_entropy, wgt_transpose(*x), labels_for(wgt_transpose(*x)), NULL)                       \
     X(svm_loss, wgt_transpose(*x), labels_for(wgt_transpose(*x)))
 #define DEFINE(name, ...)                                                                          \
-    static wgt_var name##_of(const wgt_var *x) { return wgt_##name(__VA_ARGS__); }
-#define LIST(name, ...) {#name, name##_of},
+    static wgt_var record_##name(const wgt_var *x) { return wgt_##name(__VA_ARGS__); }
+#define LIST(name, ...) {#name, record_##name},
 ALONG_AN_AXIS(DEFINE)
 static const struct {
     const char *name;

@@ -3,10 +3,7 @@
 
 #include "tests/support/support.h"
 
-static wgt_var cube(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_mul(wgt_square(*x), *x);
-}
+FUNCTION(cube, wgt_mul(wgt_square(*x), *x))
 
 /* Needs every kind of memory: chunks of nodes, arenas, names, slots, an inner tape, and threads.
  * Returns a number that depends on all of it, and updates the parameter "w". */

@@ -173,9 +173,9 @@ static wgt_var decay(void *steps, wgt_tape *tape, const wgt_var *inputs) {
     return x;
 }
 
-static size_t bytes_with_checkpoints(int root) {
+static size_t bytes_with_checkpoints(int root, int rank) {
     wgt_tape *tape = counted_tape();
-    wgt_var x = wgt_constant(tape, 1), rate = wgt_scalar(tape, 1);
+    wgt_var x = wgt_full(tape, WGT_FLOAT64, (wgt_shape){rank, {1}}, 1), rate = wgt_scalar(tape, 1);
     for (int i = 0; i < root; i++)
         x = wgt_checkpoint(decay, &root, (wgt_var[]){x, rate}, 2);
     wgt_backward(x);
@@ -186,9 +186,13 @@ static size_t bytes_with_checkpoints(int root) {
 
 static void a_hundred_times_the_checkpointed_steps_take_twelve_times_the_bytes(void **state) {
     (void)state;
-    size_t few = bytes_with_checkpoints(100), many = bytes_with_checkpoints(1000);
-    print_message("%zu and %zu bytes\n", few, many);
-    assert_in_range(many, few, 12 * few);
+    for (int rank = 0; rank <= 1; rank++) {
+        const int root = rank ? 50 : 100;
+        size_t few = bytes_with_checkpoints(root, rank),
+               many = bytes_with_checkpoints(10 * root, rank);
+        print_message("rank %d: %zu and %zu bytes\n", rank, few, many);
+        assert_in_range(many, few, 12 * few);
+    }
 }
 
 static size_t bytes_to_read_a_gradient(int64_t n) {

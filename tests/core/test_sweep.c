@@ -37,19 +37,11 @@ static void a_name_goes_with_its_node(void **state) {
 static void a_walk_past_the_end_is_an_error(void **state) {
     wgt_tape *tape = *state;
     wgt_var y = wgt_exp(wgt_scalar(tape, 1));
-    wgt_position mark = wgt_mark(tape);
     double out[2];
-    wgt_node(tape, 2);
-    assert_fails(tape, WGT_ERROR_ARGUMENT, "no node 2 among 2");
-    wgt_rewind(tape, mark);
-    wgt_local_gradient(y, 1, 0, out, 1);
-    assert_fails(tape, WGT_ERROR_ARGUMENT, "no input 1 among 1");
-    wgt_rewind(tape, mark);
-    wgt_local_gradient(y, 0, 1, out, 1);
-    assert_fails(tape, WGT_ERROR_ARGUMENT, "no element 1 among 1");
-    wgt_rewind(tape, mark);
-    wgt_local_gradient(y, 0, 0, out, 2);
-    assert_fails(tape, WGT_ERROR_SHAPE, "has 1 elements, not 2");
+    REFUSED(wgt_node(tape, 2), ARGUMENT, "no node 2 among 2");
+    FAILS(wgt_local_gradient(y, 1, 0, out, 1), ARGUMENT, "no input 1 among 1");
+    FAILS(wgt_local_gradient(y, 0, 1, out, 1), ARGUMENT, "no element 1 among 1");
+    FAILS(wgt_local_gradient(y, 0, 0, out, 2), SHAPE, "has 1 elements, not 2");
     assert_close(out[0], NAN, 0);
 }
 
@@ -72,12 +64,6 @@ static void local_gradients_need_no_upstream(void **state) {
     assert_close(local_gradient(root, 0), INFINITY, 0);
     assert_values(wgt_grad(a), 0, 0);
     assert_int_equal(wgt_node_count(*state), count);
-}
-
-static double *elements_of(wgt_var x) {
-    double *elements = calloc(wgt_size(x) + 1, sizeof *elements);
-    wgt_read(x, WGT_FLOAT64, elements, wgt_size(x));
-    return elements;
 }
 
 /* Adds upstream times local gradient along one edge to `sum`. */

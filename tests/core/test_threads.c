@@ -5,7 +5,7 @@
 #include "tests/support/edges.h"
 
 static wgt_var noise(wgt_tape *on, wgt_type of, uint64_t stream, wgt_shape shape) {
-    wgt_var seed = wgt_full(on, WGT_INDEX, WGT_SCALAR_SHAPE, 1);
+    wgt_var seed = seed_of(on, 1);
     return wgt_add(wgt_uniform(seed, stream, of, shape), wgt_cast(wgt_scalar(on, -0.5), of));
 }
 

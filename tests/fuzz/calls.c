@@ -75,12 +75,10 @@ static void make_leaf(world *w) {
 /* ---- Ops --------------------------------------------------------------------------------- */
 
 static op_case next_case(script *s) {
-    size_t row = next_below(s, op_row_count()), first = 0;
-    for (size_t earlier = 0; earlier < row; earlier++)
-        first += op_row_at(earlier).setting_count * LAYOUT_COUNT;
-    first += next_below(s, op_row_at(row).setting_count * LAYOUT_COUNT);
+    size_t row = next_below(s, op_row_count());
+    size_t within = next_below(s, op_row_at(row).setting_count * LAYOUT_COUNT);
     wgt_type type = (wgt_type)next_below(s, 2);
-    op_case c = op_case_at(first, type, 3 + (int64_t)next_below(s, 16));
+    op_case c = op_case_at(op_cases_before(row) + within, type, 3 + (int64_t)next_below(s, 16));
     change_setting(s, &c.setting);
     return c;
 }
@@ -296,34 +294,26 @@ static void compile(world *w) {
 
 /* ---- The target -------------------------------------------------------------------------- */
 
-enum {
-    NEW_OP,
-    OLD_OP,
-    LEAF,
-    CALL_BACK,
-    SWEEP,
-    DERIVE,
-    BACK,
-    INSPECT,
-    STORE,
-    LAYER,
-    OPTIMIZE,
-    COMPILE
+/* clang-format off */
+enum { NEW_OP, OLD_OP, LEAF, CALL_BACK, SWEEP, DERIVE, BACK, INSPECT, STORE, LAYER, OPTIMIZE,
+       COMPILE, RUN, SHORTAGE };
+/* clang-format on */
+static void (*const calls[])(world *) = {
+    [NEW_OP] = apply_to_new_leaves,
+    [OLD_OP] = apply_to_old_values,
+    [LEAF] = make_leaf,
+    [CALL_BACK] = call_back,
+    [SWEEP] = sweep,
+    [DERIVE] = derive,
+    [BACK] = go_back,
+    [INSPECT] = inspect,
+    [STORE] = use_store,
+    [LAYER] = apply_layer,
+    [OPTIMIZE] = optimize,
+    [COMPILE] = compile,
+    [RUN] = run_plan,
+    [SHORTAGE] = run_short_of_memory,
 };
-static void (*const calls[])(world *) = {apply_to_new_leaves,
-                                         apply_to_old_values,
-                                         make_leaf,
-                                         call_back,
-                                         sweep,
-                                         derive,
-                                         go_back,
-                                         inspect,
-                                         use_store,
-                                         apply_layer,
-                                         optimize,
-                                         compile,
-                                         run_plan,
-                                         run_short_of_memory};
 
 /* An error is mostly cleared, or else the rest of the script would do nothing. */
 static bool make_call(world *w) {

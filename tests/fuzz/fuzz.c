@@ -27,15 +27,6 @@ const char *file_of(const void *bytes, size_t size) {
     return path;
 }
 
-void take_store(seed_taker *take, wgt_file *file, wgt_store *store, wgt_format format) {
-    size_t size = 0;
-    REQUIRE(wgt_file_encode(file, store, format, NULL, &size) == WGT_OK);
-    void *bytes = malloc(size);
-    REQUIRE(wgt_file_encode(file, store, format, bytes, &size) == WGT_OK);
-    take(bytes, size);
-    free(bytes);
-}
-
 static char messages[1 << 20];
 
 void hold_messages(void) { setvbuf(stderr, messages, _IOFBF, sizeof messages); }

@@ -28,9 +28,6 @@ _Noreturn void broken(const char *promise, const char *file, int line);
 /* The path of a file in memory that holds these bytes, until the next call. */
 const char *file_of(const void *bytes, size_t size);
 
-/* Hands over the store as a file, with the metadata of `file`. */
-void take_store(seed_taker *take, wgt_file *file, wgt_store *store, wgt_format format);
-
 /* From now on, what the command says on stderr is held back for `explained`. */
 void hold_messages(void);
 

@@ -28,19 +28,19 @@ static void unload(loader *l) {
     REQUIRE(l->counter.live_bytes == 0);
 }
 
-static bytes saved(const loader *l, wgt_format format) {
+static bytes saved(wgt_file *file, wgt_store *store, wgt_format format) {
     bytes out = {0};
-    REQUIRE(wgt_file_encode(l->file, l->store, format, NULL, &out.size) == WGT_OK);
+    REQUIRE(wgt_file_encode(file, store, format, NULL, &out.size) == WGT_OK);
     out.data = malloc(out.size);
-    REQUIRE(wgt_file_encode(l->file, l->store, format, out.data, &out.size) == WGT_OK);
+    REQUIRE(wgt_file_encode(file, store, format, out.data, &out.size) == WGT_OK);
     return out;
 }
 
 static void check_round_trip(const loader *first, wgt_format format) {
     loader second;
-    bytes once = saved(first, format);
+    bytes once = saved(first->file, first->store, format);
     REQUIRE(load(&second, once.data, once.size));
-    bytes twice = saved(&second, format);
+    bytes twice = saved(second.file, second.store, format);
     REQUIRE(once.size == twice.size && memcmp(once.data, twice.data, once.size) == 0);
     free(once.data), free(twice.data);
     unload(&second);
@@ -85,7 +85,9 @@ static void make_seeds(seed_taker *take, wgt_format format) {
             wgt_store_add(store, "\"\n\xce\xb8\xf0\x9f\x99\x82", x, WGT_DATA);
             wgt_file_set_metadata(file, i % 2 ? "epoch" : "a\\b", "7");
         }
-        take_store(take, file, store, format);
+        bytes seed = saved(file, store, format);
+        take(seed.data, seed.size);
+        free(seed.data);
         wgt_store_free(store);
     }
     wgt_file_free(file);

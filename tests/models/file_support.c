@@ -84,11 +84,3 @@ void check_refusal(const bench *b, wgt_status got, wgt_status want, const char *
                 wgt_file_error(b->file));
     _fail(file, line);
 }
-
-void check_layout(wgt_var x, wgt_type type, wgt_shape shape, const char *file, int line) {
-    wgt_shape got = wgt_shape_of(x);
-    _assert_string_equal(wgt_tape_error(x.tape), "", file, line);
-    _assert_int_equal(wgt_type_of(x), type, file, line);
-    _assert_int_equal(got.rank, shape.rank, file, line);
-    _assert_memory_equal(got.size, shape.size, shape.rank * sizeof *shape.size, file, line);
-}

@@ -47,7 +47,4 @@ wgt_status decode(bench *b, blob file);
 void check_refusal(const bench *b, wgt_status got, wgt_status want, const char *words,
                    const char *file, int line);
 
-#define assert_layout(x, type, shape) check_layout(x, type, shape, __FILE__, __LINE__)
-void check_layout(wgt_var x, wgt_type type, wgt_shape shape, const char *file, int line);
-
 #endif

@@ -1,4 +1,4 @@
-/* What the layers refuse, and how they run out of memory. */
+/* What the layers refuse. */
 #include "tests/support/support.h"
 
 #include <wengert_models.h>
@@ -6,42 +6,33 @@
 #define OPTIONS(...) (&(wgt_nn_options){.size = sizeof(wgt_nn_options), __VA_ARGS__})
 #define ONES(...) wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(__VA_ARGS__), 1)
 
-#define assert_refused(call, status, words)                                                        \
-    do {                                                                                           \
-        assert_true(isnan(wgt_item(call)));                                                        \
-        assert_fails(tape, WGT_ERROR_##status, words);                                             \
-        wgt_tape_reset(tape);                                                                      \
-    } while (0)
-
 static void bad_calls_are_named_and_add_nothing(void **state) {
     wgt_tape *tape = *state;
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(NULL), .training = 1};
     char long_name[300] = {0};
     memset(long_name, 'n', sizeof long_name - 1);
-    assert_refused(wgt_nn_linear(NULL, "a", ONES(2), 2, NULL), ARGUMENT, "is NULL");
-    assert_refused(wgt_nn_linear(&(wgt_nn){0}, "a", ONES(2), 2, NULL), ARGUMENT, "sizeof");
-    assert_refused(wgt_nn_linear(&nn, NULL, ONES(2), 2, NULL), ARGUMENT, "needs a name");
-    assert_refused(wgt_nn_linear(&nn, long_name, ONES(2), 2, NULL), ARGUMENT, "longer than");
-    assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 0, NULL), SHAPE, "would be [0,2]");
-    assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 2, OPTIONS(.causal = 1)), ARGUMENT, "causal");
-    assert_refused(wgt_nn_linear(&nn, "a", wgt_cast(ONES(2), WGT_BYTE), 2, NULL), TYPE, "float");
-    assert_refused(wgt_nn_conv2d(&nn, "a", ONES(3, 3, 4), 2, 3, 3, NULL), SHAPE,
-                   "nn_conv2d: \"a\": the input is [3,3,4], not [batch, height, width, channels]");
-    assert_refused(wgt_nn_conv2d(&nn, "a", ONES(1, 3, 3, 4), 2, 0, 3, NULL), SHAPE, "height");
-    assert_refused(wgt_nn_conv2d(&nn, "a", ONES(1, 3, 3, 4), 3, 3, 3, OPTIONS(.groups = 2)), SHAPE,
-                   "2 groups do not divide 4 inputs and 3 outputs");
-    assert_refused(wgt_nn_batch_norm(&nn, "a", ONES(1, 4), NULL), SHAPE, "2 or more values");
-    assert_refused(wgt_nn_batch_norm(&nn, "a", ONES(2, 4), OPTIONS(.momentum = 2)), ARGUMENT,
-                   "momentum");
-    assert_refused(wgt_nn_layer_norm(&nn, "a", ONES(4), OPTIONS(.epsilon = NAN)), ARGUMENT,
-                   "epsilon");
-    assert_refused(wgt_nn_embedding(&nn, "a", ONES(2), WGT_FLOAT32, 3, 3, NULL), TYPE, "indices");
-    assert_refused(wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2), WGT_INDEX), WGT_BYTE, 3, 3, NULL),
-                   TYPE, "float");
-    assert_refused(wgt_nn_dropout(&nn, "a", ONES(2), 1.5, NULL), ARGUMENT, "rate");
-    assert_refused(wgt_nn_attention(&nn, "a", ONES(1, 2, 4), 3, NULL), SHAPE, "3 heads");
+    REFUSED(wgt_nn_linear(NULL, "a", ONES(2), 2, NULL), ARGUMENT, "is NULL");
+    REFUSED(wgt_nn_linear(&(wgt_nn){0}, "a", ONES(2), 2, NULL), ARGUMENT, "sizeof");
+    REFUSED(wgt_nn_linear(&nn, NULL, ONES(2), 2, NULL), ARGUMENT, "needs a name");
+    REFUSED(wgt_nn_linear(&nn, long_name, ONES(2), 2, NULL), ARGUMENT, "longer than");
+    REFUSED(wgt_nn_linear(&nn, "a", ONES(2), 0, NULL), SHAPE, "would be [0,2]");
+    REFUSED(wgt_nn_linear(&nn, "a", ONES(2), 2, OPTIONS(.causal = 1)), ARGUMENT, "causal");
+    REFUSED(wgt_nn_linear(&nn, "a", wgt_cast(ONES(2), WGT_BYTE), 2, NULL), TYPE, "float");
+    REFUSED(wgt_nn_conv2d(&nn, "a", ONES(3, 3, 4), 2, 3, 3, NULL), SHAPE,
+            "nn_conv2d: \"a\": the input is [3,3,4], not [batch, height, width, channels]");
+    REFUSED(wgt_nn_conv2d(&nn, "a", ONES(1, 3, 3, 4), 2, 0, 3, NULL), SHAPE, "height");
+    REFUSED(wgt_nn_conv2d(&nn, "a", ONES(1, 3, 3, 4), 3, 3, 3, OPTIONS(.groups = 2)), SHAPE,
+            "2 groups do not divide 4 inputs and 3 outputs");
+    REFUSED(wgt_nn_batch_norm(&nn, "a", ONES(1, 4), NULL), SHAPE, "2 or more values");
+    REFUSED(wgt_nn_batch_norm(&nn, "a", ONES(2, 4), OPTIONS(.momentum = 2)), ARGUMENT, "momentum");
+    REFUSED(wgt_nn_layer_norm(&nn, "a", ONES(4), OPTIONS(.epsilon = NAN)), ARGUMENT, "epsilon");
+    REFUSED(wgt_nn_embedding(&nn, "a", ONES(2), WGT_FLOAT32, 3, 3, NULL), TYPE, "indices");
+    REFUSED(wgt_nn_embedding(&nn, "a", wgt_cast(ONES(2), WGT_INDEX), WGT_BYTE, 3, 3, NULL), TYPE,
+            "float");
+    REFUSED(wgt_nn_dropout(&nn, "a", ONES(2), 1.5, NULL), ARGUMENT, "rate");
+    REFUSED(wgt_nn_attention(&nn, "a", ONES(1, 2, 4), 3, NULL), SHAPE, "3 heads");
     nn.training = 0;
-    assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 2, NULL), ARGUMENT, "has no \"a.weight\"");
+    REFUSED(wgt_nn_linear(&nn, "a", ONES(2), 2, NULL), ARGUMENT, "has no \"a.weight\"");
     assert_int_equal(wgt_store_count(nn.store), 0);
     wgt_store_free(nn.store);
 }
@@ -50,8 +41,8 @@ static void a_stored_tensor_of_another_shape_does_not_broadcast(void **state) {
     wgt_tape *tape = *state;
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(NULL), .training = 1};
     wgt_store_add(nn.store, "a.bias", ONES(1), WGT_VARIABLE);
-    assert_refused(wgt_nn_linear(&nn, "a", ONES(2), 3, NULL), SHAPE,
-                   "its bias is [1], but this call needs [3]");
+    REFUSED(wgt_nn_linear(&nn, "a", ONES(2), 3, NULL), SHAPE,
+            "its bias is [1], but this call needs [3]");
     wgt_store_free(nn.store);
 }
 

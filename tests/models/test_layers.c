@@ -16,29 +16,23 @@ static void free_net(wgt_tape *tape, wgt_nn nn) {
     wgt_store_free(nn.store);
 }
 
-static wgt_var waves(wgt_tape *tape, double phase, wgt_shape shape) {
-    double numbers[64];
-    for (size_t i = 0; i < elements_in(shape); i++)
-        numbers[i] = sin(phase + (double)(i * i));
-    return wgt_tensor(tape, WGT_FLOAT64, shape, numbers, WGT_DATA);
-}
-
 /* ---- As in PyTorch ----------------------------------------------------------------------- */
 
 typedef wgt_var layer_call(const wgt_nn *nn, wgt_tape *tape);
 
 static wgt_var linear(const wgt_nn *nn, wgt_tape *tape) {
-    return wgt_nn_linear(nn, "a", waves(tape, 0, WGT_SHAPE(2, 1, 3)), 2, NULL);
+    return wgt_nn_linear(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(2, 1, 3)), 2, NULL);
 }
 
 static wgt_var conv(const wgt_nn *nn, wgt_tape *tape) {
     wgt_window window = {.size = sizeof window, .stride = {2, 1}, .padding = {1, 0}};
-    return wgt_nn_conv2d(nn, "a", waves(tape, 0, WGT_SHAPE(1, 4, 3, 4)), 2, 3, 2,
+    return wgt_nn_conv2d(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(1, 4, 3, 4)), 2, 3, 2,
                          OPTIONS(.groups = 2, .window = &window));
 }
 
 static wgt_var layer_norm(const wgt_nn *nn, wgt_tape *tape) {
-    return wgt_nn_layer_norm(nn, "a", waves(tape, 0, WGT_SHAPE(2, 3)), OPTIONS(.epsilon = 0.1));
+    return wgt_nn_layer_norm(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(2, 3)),
+                             OPTIONS(.epsilon = 0.1));
 }
 
 static wgt_var embedding(const wgt_nn *nn, wgt_tape *tape) {
@@ -47,15 +41,15 @@ static wgt_var embedding(const wgt_nn *nn, wgt_tape *tape) {
 }
 
 static wgt_var training_norm(const wgt_nn *nn, wgt_tape *tape) {
-    return wgt_nn_batch_norm(nn, "a", waves(tape, 0, WGT_SHAPE(2, 1, 2, 2)), NULL);
+    return wgt_nn_batch_norm(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(2, 1, 2, 2)), NULL);
 }
 
 static wgt_var attention(const wgt_nn *nn, wgt_tape *tape) {
-    return wgt_nn_attention(nn, "a", waves(tape, 0, WGT_SHAPE(2, 3, 4)), 2, NULL);
+    return wgt_nn_attention(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(2, 3, 4)), 2, NULL);
 }
 
 static wgt_var causal(const wgt_nn *nn, wgt_tape *tape) {
-    return wgt_nn_attention(nn, "a", waves(tape, 0, WGT_SHAPE(2, 3, 4)), 2,
+    return wgt_nn_attention(nn, "a", waves(tape, WGT_FLOAT64, 0, WGT_SHAPE(2, 3, 4)), 2,
                             OPTIONS(.causal = 1, .no_bias = 1));
 }
 
@@ -67,7 +61,7 @@ static wgt_nn filled(wgt_tape *tape, layer_call *call) {
     size_t count = wgt_nn_parameters(&nn, tape, parameters, COUNT(parameters));
     for (size_t i = 0; i < count; i++)
         wgt_store_set(nn.store, wgt_node_name(parameters[i]),
-                      waves(tape, (double)i + 1, wgt_shape_of(parameters[i])));
+                      waves(tape, WGT_FLOAT64, (double)i + 1, wgt_shape_of(parameters[i])));
     assert_ok(tape);
     wgt_tape_reset(tape);
     return nn;
@@ -113,7 +107,7 @@ static void running_statistics_are_pytorchs(void **state) {
     wgt_tape *tape = *state;
     wgt_nn nn = filled(tape, training_norm);
     for (int step = 0; step < 2; step++) {
-        wgt_nn_batch_norm(&nn, "a", waves(tape, step, WGT_SHAPE(2, 1, 2, 2)), NULL);
+        wgt_nn_batch_norm(&nn, "a", waves(tape, WGT_FLOAT64, step, WGT_SHAPE(2, 1, 2, 2)), NULL);
         wgt_commit(tape);
     }
     nn.training = 0;
@@ -126,8 +120,6 @@ static void running_statistics_are_pytorchs(void **state) {
 }
 
 /* ---- Starts and modes -------------------------------------------------------------------- */
-
-static double mean_of(wgt_var x) { return wgt_item(wgt_mean(x, WGT_ALL_AXES)); }
 
 static void each_start_has_its_deviation(void **state) {
     wgt_tape *tape = *state;

@@ -48,19 +48,9 @@ static void *sized(void *options, size_t its_size) {
 #define LAYER(value) NN, AT("layer"), alone(value)
 #define ADAM OPTIONS(wgt_optimizer, .method = WGT_ADAM), THE(store)
 #define RATE JOINED(wgt_constant(tape, 0.1))
-#define CUSTOM AT(OPTIONS(wgt_custom_op, .name = "zero", .forward = zero))
+#define CUSTOM AT(OPTIONS(wgt_custom_op, .name = "zero", .forward = forward_zero))
 
-static wgt_var sine(void *user, wgt_tape *on, const wgt_var *inputs) {
-    (void)user, (void)on;
-    return wgt_sin(*inputs);
-}
-
-static const char *zero(void *user, const wgt_array *inputs, size_t count,
-                        const wgt_array *result) {
-    (void)user, (void)inputs, (void)count;
-    *(double *)result->data = 0;
-    return NULL;
-}
+FUNCTION(sine, wgt_sin(*x))
 
 /* A row starts with what finds a failure in its result. A SILENT function need only not crash. */
 #define VALUE(call) ((call).id == 0)
@@ -285,7 +275,9 @@ static void every_function_in_the_headers_has_a_row(void **state) {
                 continue;
             const char *name = strstr(strrchr(start, ' '), "wgt_") + strlen("wgt_");
             if (!is_tested(name))
-                fail_msg("wgt_%s needs a row in %s", name, __FILE__);
+                fail_msg("wgt_%s needs a row: an elementwise op in tools/accuracy/references.c, "
+                         "another op in tests/support/op_table.c, and any other function here",
+                         name);
             found++;
         }
         fclose(header);

@@ -1,9 +1,6 @@
+/* The stack of dense layers that the command trains. */
 #include "models/mlp.h"
 #include "tests/support/support.h"
-
-static wgt_var seed_of(wgt_tape *tape, double seed) {
-    return wgt_full(tape, WGT_INDEX, WGT_SCALAR_SHAPE, seed);
-}
 
 static mlp_net new_net(wgt_tape *tape, const int64_t *sizes, size_t count,
                        wgt_var (*activation)(wgt_var)) {
@@ -29,14 +26,10 @@ static void parameters_are_named_and_shaped_as_in_pytorch(void **state) {
     assert_int_equal(wgt_store_count(net.store), COUNT(names));
     for (size_t i = 0; i < COUNT(names); i++) {
         assert_string_equal(wgt_store_name(net.store, i), names[i]);
-        wgt_shape shape = wgt_shape_of(wgt_param(*state, net.store, names[i]));
-        assert_int_equal(shape.rank, shapes[i].rank);
-        assert_memory_equal(shape.size, shapes[i].size, shape.rank * sizeof *shape.size);
+        assert_layout(wgt_param(*state, net.store, names[i]), WGT_FLOAT64, shapes[i]);
     }
     free_net(*state, net);
 }
-
-static double mean_of(wgt_var x) { return wgt_item(wgt_mean(x, WGT_ALL_AXES)); }
 
 static void layers_start_with_independent_normal_weights_and_no_bias(void **state) {
     const int64_t sizes[] = {200, 200, 200};
@@ -87,10 +80,7 @@ static void without_an_activation_a_stack_is_one_affine_layer(void **state) {
     free_net(tape, flat);
 }
 
-static wgt_var scores_of(void *net, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape;
-    return mlp_scores(net, inputs[0]);
-}
+FUNCTION(scores_of, mlp_scores(user, *x))
 
 static void a_deep_net_passes_the_gradient_check(void **state) {
     const int64_t sizes[] = {4, 5, 6, 5, 3};

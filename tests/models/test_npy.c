@@ -1,3 +1,4 @@
+/* The .npy format, on files that are made by hand. */
 #include "tests/models/file_support.h"
 
 #define HEADER(descr, order, shape)                                                                \

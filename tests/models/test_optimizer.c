@@ -7,18 +7,10 @@
 #define OPTIMIZER(...) (&(const wgt_optimizer){.size = sizeof(wgt_optimizer), __VA_ARGS__})
 #define SCHEDULE(...) (&(const wgt_schedule){.size = sizeof(wgt_schedule), __VA_ARGS__})
 
-/* Element i is sin(phase + i^2). */
-static wgt_var waves(wgt_tape *tape, wgt_type type, double phase, int64_t rows, int64_t columns) {
-    double numbers[12];
-    for (int i = 0; i < rows * columns; i++)
-        numbers[i] = sin(phase + i * i);
-    return tensor_of(tape, type, WGT_SHAPE(rows, columns), numbers, (size_t)(rows * columns));
-}
-
 static wgt_store *new_model(wgt_tape *tape, wgt_type weight_type, wgt_type bias_type) {
     wgt_store *store = wgt_store_new(NULL);
-    wgt_store_add(store, "w", waves(tape, weight_type, 1, 3, 2), WGT_VARIABLE);
-    wgt_store_add(store, "b", waves(tape, bias_type, 2, 1, 2), WGT_VARIABLE);
+    wgt_store_add(store, "w", waves(tape, weight_type, 1, WGT_SHAPE(3, 2)), WGT_VARIABLE);
+    wgt_store_add(store, "b", waves(tape, bias_type, 2, WGT_SHAPE(1, 2)), WGT_VARIABLE);
     return store;
 }
 
@@ -29,7 +21,8 @@ static void train(wgt_tape *tape, wgt_store *store, const wgt_optimizer *optimiz
         wgt_var p[] = {wgt_param(tape, store, "w"), wgt_param(tape, store, "b")}, gradients[2];
         wgt_optimizer_setup(optimizer, store, p, 2);
         wgt_type type = wgt_type_of(p[0]);
-        wgt_var x = waves(tape, type, step, 4, 3), target = waves(tape, type, 0.5 * step, 4, 2);
+        wgt_var x = waves(tape, type, step, WGT_SHAPE(4, 3)),
+                target = waves(tape, type, 0.5 * step, WGT_SHAPE(4, 2));
         wgt_var prediction = wgt_tanh(wgt_add(wgt_matmul(x, p[0]), wgt_cast(p[1], type)));
         wgt_gradients(wgt_squared_error(prediction, target), p, 2, gradients);
         wgt_optimizer_step(optimizer, store, p, gradients, 2, wgt_constant(tape, 0.02));
@@ -123,9 +116,8 @@ static void bad_options_are_named(void **state) {
     wgt_store *store = new_model(tape, WGT_FLOAT64, WGT_FLOAT64);
     for (size_t i = 0; i < COUNT(cases); i++) {
         wgt_var w = wgt_param(tape, store, "w");
-        wgt_optimizer_step(cases[i].optimizer, store, &w, &w, 1, wgt_constant(tape, 1));
-        assert_fails(tape, WGT_ERROR_ARGUMENT, cases[i].words);
-        wgt_tape_reset(tape);
+        FAILS(wgt_optimizer_step(cases[i].optimizer, store, &w, &w, 1, wgt_constant(tape, 1)),
+              ARGUMENT, cases[i].words);
     }
     wgt_store_free(store);
 }
@@ -135,19 +127,11 @@ static void bad_operands_are_named(void **state) {
     wgt_store *store = new_model(tape, WGT_FLOAT64, WGT_FLOAT64);
     wgt_var w = wgt_param(tape, store, "w"), b = wgt_param(tape, store, "b");
     wgt_var rate = wgt_constant(tape, 1), inner = wgt_neg(w);
-    wgt_position mark = wgt_mark(tape);
-    assert_int_equal(wgt_optimizer_step(NULL, store, &w, &b, 1, rate), WGT_ERROR_SHAPE);
-    assert_fails(tape, WGT_ERROR_SHAPE, "w and its gradient differ");
-    wgt_rewind(tape, mark);
-    wgt_optimizer_step(NULL, store, &w, &w, 1, b);
-    assert_fails(tape, WGT_ERROR_SHAPE, "rank 0");
-    wgt_rewind(tape, mark);
-    wgt_optimizer_step(NULL, store, &inner, &w, 1, rate);
-    assert_fails(tape, WGT_ERROR_ARGUMENT, "not a float variable from wgt_param");
-    wgt_rewind(tape, mark);
-    wgt_optimizer_step(NULL, store, &w, NULL, 1, rate);
-    assert_fails(tape, WGT_ERROR_ARGUMENT, "no gradients");
-    wgt_tape_reset(tape);
+    FAILS(wgt_optimizer_step(NULL, store, &w, &b, 1, rate), SHAPE, "w and its gradient differ");
+    FAILS(wgt_optimizer_step(NULL, store, &w, &w, 1, b), SHAPE, "rank 0");
+    FAILS(wgt_optimizer_step(NULL, store, &inner, &w, 1, rate), ARGUMENT,
+          "not a float variable from wgt_param");
+    FAILS(wgt_optimizer_step(NULL, store, &w, NULL, 1, rate), ARGUMENT, "no gradients");
     wgt_store_free(store);
 }
 

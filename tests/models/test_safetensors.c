@@ -1,3 +1,4 @@
+/* The safetensors format, on files that are made by hand. */
 #include "tests/models/file_support.h"
 
 /* A header, written with ' for ", which C would have us escape. */

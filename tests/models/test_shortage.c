@@ -76,10 +76,7 @@ static double sweep_and_compile_an_op(place *p) {
     return result + wgt_item(total_of(wgt_grad(x[0])));
 }
 
-static wgt_var cubed(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_mul(wgt_square(*x), *x);
-}
+FUNCTION(cubed, wgt_mul(wgt_square(*x), *x))
 
 static wgt_var cubed_twice(void *user, wgt_tape *tape, const wgt_var *x) {
     wgt_var inner = wgt_checkpoint(cubed, user, x, 1);
@@ -238,10 +235,11 @@ SHORT_OF_MEMORY(share_out_work, 2)
 /* A refusal that is not repeated is the harder one: nothing else stops an op that goes on. */
 static void every_op_short_of_memory(void **state) {
     (void)state;
-    for (size_t row = 0, first = 0; row < op_row_count(); row++) {
+    for (size_t row = 0; row < op_row_count(); row++) {
         const op_row op = op_row_at(row);
-        for (size_t setting = 0; setting < op.setting_count; setting++, first += LAYOUT_COUNT) {
-            place p = {.op = op_case_at(first + STRIDED, (wgt_type)(setting % 2), 3)};
+        for (size_t setting = 0; setting < op.setting_count; setting++) {
+            const size_t index = op_cases_before(row) + setting * LAYOUT_COUNT + STRIDED;
+            place p = {.op = op_case_at(index, (wgt_type)(setting % 2), 3)};
             if (!op.elementwise || setting == row % op.setting_count)
                 refuse_each_request(&p, sweep_and_compile_an_op, 1, true);
         }

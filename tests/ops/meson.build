@@ -1,7 +1,4 @@
-ops_test_args = [
-  '-DPUBLIC_HEADER="@0@"'.format(meson.project_source_root() / 'core/wengert.h'),
-  '-DADBENCH_FOLDER="@0@"'.format(meson.project_source_root() / '../shared/samples/adbench'),
-]
+adbench = '-DADBENCH_FOLDER="@0@"'.format(meson.project_source_root() / '../shared/samples/adbench')
 
 foreach name : [
   'accuracy', 'check_finite', 'checker', 'checkpoint', 'custom', 'derivatives', 'edges_axes',
@@ -10,7 +7,7 @@ foreach name : [
 ]
   test(name,
     executable('test_' + name, 'test_@0@.c'.format(name),
-      c_args: ops_test_args,
+      c_args: name == 'gaussian_mixture' ? adbench : [],
       dependencies: op_cases),
     suite: 'ops',
     timeout: 180)

@@ -52,10 +52,7 @@ static void a_sum_of_finite_gradients_may_overflow(void **state) {
     assert_fails(*state, WGT_ERROR_VALUE, "inf at element 1 of the gradient at node 0");
 }
 
-static wgt_var root_of(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_sqrt(x[0]);
-}
+FUNCTION(root_of, wgt_sqrt(*x))
 
 static void it_sees_into_a_checkpoint(void **state) {
     wgt_var x = VECTOR(-1);
@@ -68,10 +65,7 @@ static void it_sees_into_a_checkpoint(void **state) {
     assert_fails(*state, WGT_ERROR_VALUE, "(sqrt)");
 }
 
-static wgt_var power_of(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_pow(x[0], x[1]);
-}
+FUNCTION(power_of, wgt_pow(x[0], x[1]))
 
 /* Each of these has an infinite or NaN step that no result depends on. */
 static void a_slope_that_is_not_used_is_no_error(void **state) {

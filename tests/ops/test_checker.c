@@ -2,10 +2,8 @@
 #include "tests/support/support.h"
 
 /* The value of a reversal with the gradient of a copy: an upstream of ones would not tell. */
-static wgt_var wrongly_routed(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_add(*x, wgt_stop_gradient(wgt_sub(wgt_slice(*x, 0, -1, INT64_MIN, -1), *x)));
-}
+FUNCTION(wrongly_routed,
+         wgt_add(*x, wgt_stop_gradient(wgt_sub(wgt_slice(*x, 0, -1, INT64_MIN, -1), *x))))
 
 static void the_checker_uses_a_random_upstream(void **state) {
     wgt_var x = TENSOR(*state, WGT_FLOAT64, WGT_SHAPE(2), 1, 2);
@@ -18,11 +16,6 @@ static void the_checker_needs_float64(void **state) {
     assert_fails(*state, WGT_ERROR_TYPE, "float64");
 }
 
-#define FUNCTION(name, expression)                                                                 \
-    static wgt_var name(void *user, wgt_tape *tape, const wgt_var *x) {                            \
-        (void)tape, (void)user;                                                                    \
-        return expression;                                                                         \
-    }
 FUNCTION(hidden_slope, wgt_add(wgt_stop_gradient(*x), wgt_constant(tape, *(double *)user)))
 FUNCTION(shown_slope, wgt_add(*x, wgt_constant(tape, *(double *)user)))
 FUNCTION(logarithm, wgt_log(*x))

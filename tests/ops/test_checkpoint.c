@@ -1,14 +1,11 @@
-/* Checkpoints: the same derivatives as without, in less memory, or else an error. */
+/* Checkpoints: the same derivatives as without, or else an error. test_scale.c counts the bytes. */
 #include "tests/support/op_cases.h"
 
-static wgt_var dropped_out(void *user, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape, (void)user;
-    return wgt_dropout(inputs[0], 0.5, inputs[1], 0);
-}
+FUNCTION(dropped_out, wgt_dropout(x[0], 0.5, x[1], 0))
 
 static void dropout_draws_the_same_mask_again(void **state) {
     wgt_var ones = seeded_leaf(*state, WGT_FLOAT32, WGT_SHAPE(100), 0, 1, 1, WGT_VARIABLE);
-    wgt_var seed = wgt_full(*state, WGT_INDEX, WGT_SCALAR_SHAPE, 7), recorded;
+    wgt_var seed = seed_of(*state, 7), recorded;
     wgt_var y = wgt_checkpoint(dropped_out, NULL, (wgt_var[]){ones, seed}, 2);
     wgt_var total = wgt_sum(y, WGT_ALL_AXES);
     assert_in_range(wgt_item(total), 60, 140);
@@ -89,10 +86,7 @@ static void checkpoints_nest(void **state) {
                  wgt_hessian(wgt_sum(direct, WGT_ALL_AXES), &x, 1), 1e-14);
 }
 
-static wgt_var first_input(void *user, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape, (void)user;
-    return inputs[0];
-}
+FUNCTION(first_input, x[0])
 
 static wgt_var inner_slope(void *user, wgt_tape *tape, const wgt_var *inputs) {
     (void)tape, (void)user;
@@ -110,9 +104,7 @@ static void it_may_return_its_input_or_a_gradient(void **state) {
     assert_values(wgt_grad(inputs[0]), 0, 12);
 }
 
-static wgt_var drifting(void *calls, wgt_tape *tape, const wgt_var *inputs) {
-    return wgt_mul(inputs[0], wgt_constant(tape, ++*(int *)calls));
-}
+FUNCTION(drifting, wgt_mul(*x, wgt_constant(tape, ++*(int *)user)))
 
 static void another_result_the_second_time_is_an_error(void **state) {
     for (int recorded = 0; recorded <= 1; recorded++) {
@@ -124,32 +116,19 @@ static void another_result_the_second_time_is_an_error(void **state) {
     }
 }
 
-static wgt_var captures(void *outer, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape;
-    return wgt_mul(inputs[0], *(wgt_var *)outer);
-}
-
-static wgt_var returns_outer(void *outer, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape, (void)inputs;
-    return *(wgt_var *)outer;
-}
-
-static wgt_var takes_a_parameter(void *store, wgt_tape *tape, const wgt_var *inputs) {
-    return wgt_mul(inputs[0], wgt_param(tape, store, "w"));
-}
+FUNCTION(captures, wgt_mul(*x, *(wgt_var *)user))
+FUNCTION(returns_outer, *(wgt_var *)user)
+FUNCTION(takes_a_parameter, wgt_mul(*x, wgt_param(tape, user, "w")))
 
 /* Each of these would silently get no gradient. */
 static void a_value_that_is_no_input_is_an_error(void **state) {
-    const wgt_function functions[] = {captures, returns_outer, takes_a_parameter};
+    wgt_tape *tape = *state;
     wgt_store *store = wgt_store_new(NULL);
-    wgt_store_add(store, "w", wgt_scalar(*state, 1), WGT_VARIABLE);
-    for (size_t i = 0; i < COUNT(functions); i++) {
-        wgt_tape_reset(*state);
-        wgt_var x = wgt_scalar(*state, 2), outer = wgt_scalar(*state, 3);
-        wgt_checkpoint(functions[i], i == 2 ? (void *)store : &outer, &x, 1);
-        assert_int_not_equal(wgt_tape_status(*state), WGT_OK);
-    }
-    wgt_tape_reset(*state);
+    wgt_var x = wgt_scalar(tape, 2), outer = wgt_scalar(tape, 3);
+    wgt_store_add(store, "w", x, WGT_VARIABLE);
+    REFUSED(wgt_checkpoint(captures, &outer, &x, 1), ARGUMENT, "different tapes");
+    REFUSED(wgt_checkpoint(returns_outer, &outer, &x, 1), ARGUMENT, "through its inputs");
+    REFUSED(wgt_checkpoint(takes_a_parameter, store, &x, 1), ARGUMENT, "through its inputs");
     wgt_store_free(store);
 }
 
@@ -163,32 +142,6 @@ static void an_error_inside_comes_out(void **state) {
     wgt_var x = wgt_scalar(*state, 1);
     wgt_checkpoint(NULL, NULL, &x, 1);
     assert_fails(*state, WGT_ERROR_ARGUMENT, "checkpoint");
-}
-
-static wgt_var many_steps(void *steps, wgt_tape *tape, const wgt_var *inputs) {
-    wgt_var x = inputs[0], rate = wgt_constant(tape, 1 - 1e-6);
-    for (int i = 0; i < *(int *)steps; i++)
-        x = wgt_mul(x, rate);
-    return x;
-}
-
-static size_t peak_bytes_for(int root) {
-    counting_allocator counter;
-    wgt_options options = counting_options(&counter);
-    wgt_tape *tape = wgt_tape_new(&options);
-    wgt_var start = TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(2), 1, 2), x = start;
-    for (int i = 0; i < root; i++)
-        x = wgt_checkpoint(many_steps, &root, &x, 1);
-    wgt_backward(wgt_at(x, 0));
-    assert_values(wgt_grad(start), 1e-9, pow(1 - 1e-6, root * root), 0);
-    wgt_tape_free(tape);
-    assert_int_equal(counter.live_bytes, 0);
-    return counter.peak_bytes;
-}
-
-static void memory_grows_with_the_root_of_the_steps(void **state) {
-    (void)state;
-    assert_in_range(peak_bytes_for(1000), 1, 12 * peak_bytes_for(100));
 }
 
 enum { MANY = 12 };
@@ -235,7 +188,6 @@ int main(void) {
         TAPE_TEST(another_result_the_second_time_is_an_error),
         TAPE_TEST(a_value_that_is_no_input_is_an_error),
         TAPE_TEST(an_error_inside_comes_out),
-        TAPE_TEST(memory_grows_with_the_root_of_the_steps),
         TAPE_TEST(each_of_many_mixed_inputs_finds_its_own_gradient),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -153,10 +153,7 @@ static void a_bad_description_is_an_error(void **state) {
     }
 }
 
-static wgt_var call_op(void *op, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape;
-    return wgt_custom(op, inputs, 2);
-}
+FUNCTION(call_op, wgt_custom(user, x, 2))
 
 static void the_checker_passes_right_rules_and_adds_no_node(void **state) {
     for (int raw = 0; raw <= 1; raw++) {

@@ -153,37 +153,24 @@ static void differentiating_through_a_swept_gradient_fails(void **state) {
     }
 }
 
-#define assert_refused(call, status)                                                               \
-    do {                                                                                           \
-        wgt_position mark = wgt_mark(tape);                                                        \
-        call;                                                                                      \
-        assert_fails(tape, status, "");                                                            \
-        assert_int_equal(wgt_rewind(tape, mark), WGT_OK);                                          \
-    } while (0)
-
 static void operands_that_do_not_fit_are_refused(void **state) {
     wgt_tape *tape = *state, *other = wgt_tape_new(NULL);
-    wgt_var x = PAIR(tape, 2, 3), s = wgt_scalar(tape, 1), single;
+    wgt_var x = PAIR(tape, 2, 3), s = wgt_scalar(tape, 1), single = wgt_cast(x, WGT_FLOAT32);
     wgt_var index = wgt_cast(s, WGT_INDEX), foreign = wgt_scalar(other, 1), out = s;
-    assert_refused(wgt_gradients(x, &x, 1, &out), WGT_ERROR_SHAPE);
-    assert_true(isnan(wgt_item(out)));
-    wgt_tape_reset(tape);
-
-    x = PAIR(tape, 2, 3), s = wgt_scalar(tape, 1), single = wgt_cast(x, WGT_FLOAT32);
-    index = wgt_cast(s, WGT_INDEX);
-    assert_refused(wgt_gradients(s, &index, 1, &out), WGT_ERROR_TYPE);
-    assert_refused(wgt_gradients(index, &s, 1, &out), WGT_ERROR_TYPE);
-    assert_refused(wgt_gradients(s, &foreign, 1, &out), WGT_ERROR_ARGUMENT);
-    assert_refused(wgt_gradients(s, NULL, 1, &out), WGT_ERROR_ARGUMENT);
-    assert_refused(wgt_gradients(s, &s, 1, NULL), WGT_ERROR_ARGUMENT);
-    assert_refused(wgt_vjp(x, s, &x, 1, &out), WGT_ERROR_SHAPE);
-    assert_refused(wgt_vjp(x, single, &x, 1, &out), WGT_ERROR_TYPE);
-    assert_refused(wgt_jvp(x, &x, &s, 1), WGT_ERROR_SHAPE);
-    assert_refused(wgt_jvp(x, &x, NULL, 1), WGT_ERROR_ARGUMENT);
-    assert_refused(wgt_hvp(x, &x, &x, 1, &out), WGT_ERROR_SHAPE);
-    assert_refused(wgt_hvp(s, &x, &s, 1, &out), WGT_ERROR_SHAPE);
-    assert_refused(wgt_hessian(x, &x, 1), WGT_ERROR_SHAPE);
-    assert_refused(wgt_jacobian(x, (wgt_var[]){x, single}, 2), WGT_ERROR_TYPE);
+    REFUSED((wgt_gradients(x, &x, 1, &out), out), SHAPE, "gradients: [2] is not a single number");
+    FAILS(wgt_gradients(s, &index, 1, &out), TYPE, "xs[0] has type index");
+    FAILS(wgt_gradients(index, &s, 1, &out), TYPE, "type index has no gradient");
+    FAILS(wgt_gradients(s, &foreign, 1, &out), ARGUMENT, "different tapes");
+    FAILS(wgt_gradients(s, NULL, 1, &out), ARGUMENT, "xs is NULL");
+    FAILS(wgt_gradients(s, &s, 1, NULL), ARGUMENT, "out is NULL");
+    FAILS(wgt_vjp(x, s, &x, 1, &out), SHAPE, "is [], but the value is [2]");
+    FAILS(wgt_vjp(x, single, &x, 1, &out), TYPE, "is float32, but the value is float64");
+    REFUSED(wgt_jvp(x, &x, &s, 1), SHAPE, "jvp: tangent 0 is float64 []");
+    REFUSED(wgt_jvp(x, &x, NULL, 1), ARGUMENT, "the tangents are NULL");
+    FAILS(wgt_hvp(x, &x, &x, 1, &out), SHAPE, "hvp: [2] is not a single number");
+    FAILS(wgt_hvp(s, &x, &s, 1, &out), SHAPE, "hvp: tangent 0 is float64 []");
+    REFUSED(wgt_hessian(x, &x, 1), SHAPE, "hessian: [2] is not a single number");
+    REFUSED(wgt_jacobian(x, (wgt_var[]){x, single}, 2), TYPE, "xs[1] has float32");
     wgt_tape_free(other);
 }
 

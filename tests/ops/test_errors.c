@@ -8,10 +8,6 @@
 #define LIST(...) ((wgt_var[]){__VA_ARGS__})
 #define OPTIONS(...) (&(wgt_cross_entropy_options){sizeof(wgt_cross_entropy_options), __VA_ARGS__})
 
-#define REFUSED(call, status, words)                                                               \
-    (assert_int_equal(wgt_node_index(call), SIZE_MAX),                                             \
-     assert_fails(tape, WGT_ERROR_##status, words), wgt_tape_reset(tape))
-
 static void elementwise_ops(void **state) {
     wgt_tape *tape = *state;
     REFUSED(wgt_add(ONES(2, 3), ONES(2)), SHAPE, "add: [2,3] and [2] do not broadcast");

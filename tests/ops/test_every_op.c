@@ -3,28 +3,11 @@
 
 enum { HIGHEST_ORDER = 3 };
 
-/* The functions of the header that return a value but are not ops of their own. */
-static const char *const not_ops[] = {"fail",   "scalar", "constant", "tensor",    "full",
-                                      "arange", "grad",   "jvp",      "jacobian",  "hessian",
-                                      "param",  "named",  "node",     "node_input"};
-
-static char case_under_test[sizeof(op_case){0}.label];
-
-/* A failed assertion jumps out of its test, and leaves the label for the teardown to print. */
 static op_case begin_case(wgt_tape *tape, size_t index, wgt_type type, int64_t width) {
     op_case c = op_case_at(index, type, width);
-    snprintf(case_under_test, sizeof case_under_test, "%s", c.label);
+    name_case("%s", c.label);
     wgt_tape_reset(tape);
     return c;
-}
-
-static void end_cases(void) { case_under_test[0] = '\0'; }
-
-static int name_failed_case(void **state) {
-    if (case_under_test[0])
-        print_error("in the case: %s\n", case_under_test);
-    end_cases();
-    return close_tape(state);
 }
 
 static double rounding_of(wgt_type type) { return type == WGT_FLOAT32 ? 0x1p-23 : 0x1p-52; }
@@ -33,36 +16,6 @@ static wgt_var record_order(wgt_tape *tape, op_case *c, int order) {
     wgt_var leaves[MAX_OPERANDS];
     op_case_leaves(tape, c, leaves);
     return derivative_record(&(derivative){op_case_record, c, c->operands, order}, tape, leaves);
-}
-
-static bool is_accounted_for(const char *name) {
-    for (size_t i = 0; i < op_row_count(); i++)
-        if (strcmp(op_row_at(i).name, name) == 0)
-            return op_row_at(i).setting_count > 0;
-    for (size_t i = 0; i < COUNT(not_ops); i++)
-        if (strcmp(not_ops[i], name) == 0)
-            return true;
-    return false;
-}
-
-static void every_op_in_the_header_has_a_case(void **state) {
-    (void)state;
-    FILE *header = fopen(PUBLIC_HEADER, "r");
-    assert_non_null(header);
-    char line[256], name[64];
-    size_t found = 0, missing = 0;
-    while (fgets(line, sizeof line, header)) {
-        if (sscanf(line, "WGT_API wgt_var wgt_%63[a-z0-9_]", name) != 1)
-            continue;
-        found++;
-        if (!is_accounted_for(name) && ++missing)
-            print_error("wgt_%s needs a row: in tools/accuracy/references.c if it is elementwise, "
-                        "and else in tests/support/op_table.c\n",
-                        name);
-    }
-    fclose(header);
-    assert_int_equal(missing, 0);
-    assert_true(found > reference_count);
 }
 
 static void check_value(wgt_tape *tape, size_t index, wgt_type type, int64_t width) {
@@ -82,7 +35,7 @@ static void values_match_the_references(void **state) {
             check_value(*state, i, WGT_FLOAT64, width);
             check_value(*state, i, WGT_FLOAT32, width);
         }
-    end_cases();
+    cases_passed();
 }
 
 /* A mean over nothing is NaN, and a logsumexp -inf. */
@@ -103,7 +56,7 @@ static void derivatives_match_finite_differences(void **state) {
             wgt_check_gradients(derivative_record, &below, leaves, c.operands, 1e-6);
             assert_ok(tape);
         }
-    end_cases();
+    cases_passed();
 }
 
 /* Compares the two sweeps by every leaf, and returns the result whose gradients they leave. */
@@ -135,7 +88,7 @@ static void recorded_gradients_match_the_sweep(void **state) {
             op_case c = begin_case(*state, i, order == 1 ? WGT_FLOAT32 : WGT_FLOAT64, 3);
             sweep_both_ways(*state, &c, order, leaves);
         }
-    end_cases();
+    cases_passed();
 }
 
 static void float32_follows_float64(void **state) {
@@ -146,7 +99,7 @@ static void float32_follows_float64(void **state) {
             assert_alike(record_order(*state, &single, order), record_order(*state, &wide, order),
                          (8 << 2 * order) * rounding_of(WGT_FLOAT32));
         }
-    end_cases();
+    cases_passed();
 }
 
 /* Runs a case on two tapes, and compares its value and gradients. */
@@ -175,7 +128,7 @@ static void kernel_sets_agree_with_the_plain_one(void **state) {
         wgt_tape_free(tape);
     }
     wgt_tape_free(plain);
-    end_cases();
+    cases_passed();
 }
 
 /* Element i of the op's derivative of some order, from operands of the given shape. */
@@ -197,7 +150,7 @@ static void the_scalar_path_agrees_with_the_tensor_path(void **state) {
     wgt_tape *tape = *state;
     for (const reference *op = references; op < references + reference_count; op++)
         for (uint64_t trial = 0; trial < 100; trial++) {
-            snprintf(case_under_test, sizeof case_under_test, "%s", op->name);
+            name_case("%s", op->name);
             wgt_tape_reset(tape);
             double at[MAX_OPERANDS];
             size_t by[HIGHEST_ORDER];
@@ -213,7 +166,7 @@ static void the_scalar_path_agrees_with_the_tensor_path(void **state) {
                 assert_alike(wgt_constant(tape, scalar), wgt_constant(tape, tensor), 1e-14);
             }
         }
-    end_cases();
+    cases_passed();
 }
 
 static bool grows_linearly(size_t index) {
@@ -230,30 +183,30 @@ static bool grows_linearly(size_t index) {
 
 static void threads_do_not_change_a_bit(void **state) {
     (void)state;
+    size_t compared = 0;
     wgt_tape *one = tape_on(NULL, 1), *three = tape_on(NULL, 3);
     for (size_t i = 0; i < op_case_count(); i++) {
         if (wgt_random_bits(3, 0, i) % 16 || !grows_linearly(i))
             continue;
         op_case c = begin_case(three, i, WGT_FLOAT32, 70001);
         wgt_tape_reset(one);
-        assert_alike(record_order(three, &c, 1), record_order(one, &c, 1), 0);
+        assert_same_bits(record_order(three, &c, 1), record_order(one, &c, 1));
+        compared++;
     }
+    assert_true(compared > 20);
     wgt_tape_free(one), wgt_tape_free(three);
-    end_cases();
+    cases_passed();
 }
-
-#define CASE_TEST(function) cmocka_unit_test_setup_teardown(function, open_tape, name_failed_case)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_op_in_the_header_has_a_case),
-        CASE_TEST(values_match_the_references),
-        CASE_TEST(derivatives_match_finite_differences),
-        CASE_TEST(recorded_gradients_match_the_sweep),
-        CASE_TEST(float32_follows_float64),
-        CASE_TEST(kernel_sets_agree_with_the_plain_one),
-        CASE_TEST(the_scalar_path_agrees_with_the_tensor_path),
-        CASE_TEST(threads_do_not_change_a_bit),
+        TAPE_TEST(values_match_the_references),
+        TAPE_TEST(derivatives_match_finite_differences),
+        TAPE_TEST(recorded_gradients_match_the_sweep),
+        TAPE_TEST(float32_follows_float64),
+        TAPE_TEST(kernel_sets_agree_with_the_plain_one),
+        TAPE_TEST(the_scalar_path_agrees_with_the_tensor_path),
+        TAPE_TEST(threads_do_not_change_a_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,10 +3,7 @@
 
 /* The row's first case, with its operands. Returns how many of them the op reads. */
 static size_t first_case(wgt_tape *tape, size_t row, op_case *c, wgt_var *x) {
-    size_t index = 0;
-    for (size_t earlier = 0; earlier < row; earlier++)
-        index += op_row_at(earlier).setting_count * LAYOUT_COUNT;
-    *c = op_case_at(index, WGT_FLOAT64, 3);
+    *c = op_case_at(op_cases_before(row), WGT_FLOAT64, 3);
     wgt_tape_reset(tape);
     op_case_leaves(tape, c, x);
     return c->operands - (strcmp(c->row.name, "gather") == 0);
@@ -28,11 +25,10 @@ static void every_op_does_nothing_on_a_failed_tape(void **state) {
 }
 
 static void every_op_takes_values_of_no_tape(void **state) {
+    (void)state;
     const wgt_var none = wgt_scalar(NULL, 1);
     for (size_t row = 0; row < op_row_count(); row++) {
-        op_case c;
-        wgt_var x[MAX_OPERANDS];
-        first_case(*state, row, &c, x);
+        const op_case c = op_case_at(op_cases_before(row), WGT_FLOAT64, 3);
         assert_true(isnan(wgt_item(op_case_apply(&c, (wgt_var[]){none, none, none}))));
     }
 }
@@ -124,8 +120,7 @@ static void every_op_takes_or_refuses_each_type_by_name(void **state) {
             op_case c;
             wgt_var x[MAX_OPERANDS];
             first_case(*state, row, &c, x);
-            if (types >> 2 * c.operands || !strcmp(c.row.name, "custom") ||
-                !strcmp(c.row.name, "checkpoint"))
+            if (types >> 2 * c.operands || !strcmp(c.row.name, "custom") || is_checkpoint(&c))
                 break;
             for (size_t k = 0; k < c.operands; k++)
                 x[k] = wgt_cast(wgt_abs(x[k]), (wgt_type)(types >> 2 * k & 3));
@@ -143,7 +138,7 @@ static void every_op_takes_or_refuses_each_type_by_name(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(every_op_does_nothing_on_a_failed_tape),
-        TAPE_TEST(every_op_takes_values_of_no_tape),
+        cmocka_unit_test(every_op_takes_values_of_no_tape),
         TAPE_TEST(every_op_refuses_a_dropped_operand_by_name),
         TAPE_TEST(no_rule_reads_overwritten_data),
         TAPE_TEST(every_op_refuses_an_operand_of_another_tape),

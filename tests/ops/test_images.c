@@ -64,10 +64,11 @@ static wgt_var whole_numbers(wgt_tape *on, wgt_shape shape, uint64_t seed) {
     return wgt_cast(wgt_cast(random_tensor(on, type, shape, seed, -3, 3), WGT_INDEX), type);
 }
 
-static dense dense_of(wgt_var x) {
-    dense copy = dense_zeros(wgt_shape_of(x));
-    assert_int_equal(wgt_read(x, WGT_FLOAT64, copy.data, wgt_size(x)), WGT_OK);
-    return copy;
+static void assert_convolved(wgt_var y, wgt_var x, wgt_var w, const wgt_window *window) {
+    const dense given[] = {{wgt_shape_of(x), elements_of(x)}, {wgt_shape_of(w), elements_of(w)}};
+    const dense want = expect_conv2d(given, &(op_setting){.window = *window});
+    assert_alike(y, tensor_of(y.tape, type, want.shape, want.data, count_of(want.shape)), 0);
+    free(given[0].data), free(given[1].data), free(want.data);
 }
 
 static double dot(wgt_var a, wgt_var b) {
@@ -93,14 +94,11 @@ EDGE(large_convolutions_are_exact_on_several_threads) {
         wgt_var in[] = {whole_numbers(on, cases[i].x, 1), whole_numbers(on, cases[i].w, 2)},
                 slopes[2];
         wgt_var y = wgt_conv2d(in[0], in[1], window), g = whole_numbers(on, wgt_shape_of(y), 3);
-        dense given[] = {dense_of(in[0]), dense_of(in[1])};
-        dense want = expect_conv2d(given, &(op_setting){.window = *window});
-        assert_alike(y, tensor_of(on, type, want.shape, want.data, count_of(want.shape)), 0);
+        assert_convolved(y, in[0], in[1], window);
         assert_int_equal(wgt_vjp(y, g, in, 2, slopes), WGT_OK);
         wgt_var x = whole_numbers(on, cases[i].x, 4), w = whole_numbers(on, cases[i].w, 5);
         assert_close(dot(slopes[0], x), dot(g, wgt_conv2d(x, in[1], window)), 0);
         assert_close(dot(slopes[1], w), dot(g, wgt_conv2d(in[0], w, window)), 0);
-        free(given[0].data), free(given[1].data), free(want.data);
     }
     wgt_tape_free(on);
 }
@@ -124,16 +122,13 @@ EDGE(convolutions_and_their_adjoints_agree_for_any_window) {
         wgt_var in[] = {whole_numbers(tape, images, 1), whole_numbers(tape, weight, 2)}, slopes[2],
                 second;
         wgt_var y = wgt_conv2d(in[0], in[1], &window), g = whole_numbers(tape, wgt_shape_of(y), 3);
-        dense given[] = {dense_of(in[0]), dense_of(in[1])};
-        dense want = expect_conv2d(given, &(op_setting){.window = window});
-        assert_alike(y, tensor_of(tape, type, want.shape, want.data, count_of(want.shape)), 0);
+        assert_convolved(y, in[0], in[1], &window);
         wgt_var x = whole_numbers(tape, images, 4), w = whole_numbers(tape, weight, 5);
         wgt_vjp(y, g, in, 2, slopes);
         assert_int_equal(wgt_vjp(slopes[0], x, in + 1, 1, &second), WGT_OK);
         assert_close(dot(slopes[0], x), dot(g, wgt_conv2d(x, in[1], &window)), 0);
         assert_close(dot(slopes[1], w), dot(g, wgt_conv2d(in[0], w, &window)), 0);
         assert_close(dot(second, w), dot(g, wgt_conv2d(x, w, &window)), 0);
-        free(given[0].data), free(given[1].data), free(want.data);
     }
 }
 
@@ -187,25 +182,16 @@ EDGE(the_statistics_have_gradients_too) {
     assert_slopes(variance, x, 0, -2, 2);
 }
 
-#define assert_refused(call, status, words)                                                        \
-    do {                                                                                           \
-        call;                                                                                      \
-        assert_fails(tape, status, words);                                                         \
-        wgt_rewind(tape, mark);                                                                    \
-    } while (0)
-
 EDGE(mistakes_are_named) {
     wgt_var x = wgt_full(tape, type, WGT_SHAPE(1, 4, 4, 6), 1), flat = VECTOR(1, 2);
     wgt_var w = wgt_full(tape, type, WGT_SHAPE(4, 2, 3, 3), 1), mean = flat;
-    wgt_position mark = wgt_mark(tape);
-    assert_refused(wgt_conv2d(x, w, NULL), WGT_ERROR_SHAPE, "no whole groups");
-    assert_refused(wgt_conv2d(x, flat, NULL), WGT_ERROR_SHAPE, "a weight [2]");
-    assert_refused(wgt_conv2d(flat, w, NULL), WGT_ERROR_SHAPE, "[batch, height, width, channels]");
-    assert_refused(wgt_max_pool2d(x, 5, 1, NULL), WGT_ERROR_SHAPE, "spans 5");
-    assert_refused(wgt_max_pool2d(x, 0, 1, NULL), WGT_ERROR_ARGUMENT, "go from 1");
-    assert_refused(wgt_avg_pool2d(x, 1, 1, WINDOW(.padding = {INT64_MAX})), WGT_ERROR_ARGUMENT,
-                   "2^24");
-    assert_refused(wgt_batch_norm(x, flat, flat, 0, &mean, NULL), WGT_ERROR_SHAPE, "scale [2]");
+    REFUSED(wgt_conv2d(x, w, NULL), SHAPE, "no whole groups");
+    REFUSED(wgt_conv2d(x, flat, NULL), SHAPE, "a weight [2]");
+    REFUSED(wgt_conv2d(flat, w, NULL), SHAPE, "[batch, height, width, channels]");
+    REFUSED(wgt_max_pool2d(x, 5, 1, NULL), SHAPE, "spans 5");
+    REFUSED(wgt_max_pool2d(x, 0, 1, NULL), ARGUMENT, "go from 1");
+    REFUSED(wgt_avg_pool2d(x, 1, 1, WINDOW(.padding = {INT64_MAX})), ARGUMENT, "2^24");
+    REFUSED(wgt_batch_norm(x, flat, flat, 0, &mean, NULL), SHAPE, "scale [2]");
     assert_int_equal(mean.id, 0);
 }
 

@@ -5,12 +5,8 @@ enum { DRAWS = 100000 };
 
 static const wgt_type float_types[] = {WGT_FLOAT32, WGT_FLOAT64};
 
-static wgt_var seed_of(wgt_tape *tape, double seed) {
-    return wgt_full(tape, WGT_INDEX, WGT_SCALAR_SHAPE, seed);
-}
-
 static void assert_mean(wgt_var x, double mean, double deviation) {
-    double got = wgt_item(wgt_mean(wgt_cast(x, WGT_FLOAT64), WGT_ALL_AXES));
+    double got = mean_of(wgt_cast(x, WGT_FLOAT64));
     if (!(fabs(got - mean) <= 5 * deviation / sqrt(wgt_size(x))))
         fail_msg("the mean is %g, not %g %s", got, mean, wgt_tape_error(x.tape));
 }
@@ -121,8 +117,8 @@ static void dropout_at_rates_zero_and_one(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TAPE_TEST(every_bit_depends_on_every_argument),
-        TAPE_TEST(neighbouring_seeds_and_streams_do_not_overlap),
+        cmocka_unit_test(every_bit_depends_on_every_argument),
+        cmocka_unit_test(neighbouring_seeds_and_streams_do_not_overlap),
         TAPE_TEST(uniform_numbers_fill_the_unit_interval),
         TAPE_TEST(normal_numbers_follow_the_bell_curve),
         TAPE_TEST(other_seeds_and_streams_are_independent),

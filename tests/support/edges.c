@@ -5,14 +5,6 @@
 wgt_tape *tape;
 wgt_type type;
 static const char *kernels;
-static char case_name[160];
-
-void name_case(const char *format, ...) {
-    va_list list;
-    va_start(list, format);
-    vsnprintf(case_name, sizeof case_name, format, list);
-    va_end(list);
-}
 
 int open_edge(void **state) {
     (void)state;
@@ -22,29 +14,26 @@ int open_edge(void **state) {
 
 int close_edge(void **state) {
     (void)state;
-    if (*case_name)
-        print_error("in the case %s\n", case_name);
-    *case_name = 0;
-    wgt_tape_free(tape);
-    return 0;
+    return close_tape(&(void *){tape});
 }
 
 int run_everywhere(const struct CMUnitTest *tests, size_t count) {
     const char *only = getenv("WENGERT_KERNELS");
-    int failures = 0;
+    int failures = 0, runs = 0;
     for (size_t i = 0; i < 2 * COUNT(kernel_sets) && failures == 0; i++) {
         kernels = kernel_sets[i / 2];
         type = i % 2 ? WGT_FLOAT64 : WGT_FLOAT32;
         if ((only && *only && strcmp(only, kernels) != 0) || open_edge(NULL) || close_edge(NULL))
             continue;
+        runs++;
         failures = _cmocka_run_group_tests(kernels, tests, count, NULL, NULL);
         if (failures)
             print_error("on %s kernels, in %s\n", kernels, i % 2 ? "float64" : "float32");
     }
-    return failures;
+    if (runs == 0)
+        print_error("no test ran: see whether WENGERT_KERNELS names a set that this CPU has\n");
+    return runs ? failures : 1;
 }
-
-void cases_passed(void) { *case_name = 0; }
 
 /* A plan for x, with every variable and data leaf bound to its own memory. */
 static wgt_plan *plan_for(wgt_var x) {

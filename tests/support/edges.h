@@ -8,10 +8,6 @@
 extern wgt_tape *tape;
 extern wgt_type type;
 
-/* Names the case in hand, for the message of a test that fails before it calls cases_passed. */
-void name_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void cases_passed(void);
-
 #define EDGE(name) static void name(void **state __attribute__((unused)))
 #define EDGE_TEST(function) cmocka_unit_test_setup_teardown(function, open_edge, close_edge)
 #define RUN_EVERYWHERE(tests) run_everywhere(tests, COUNT(tests))

@@ -6,12 +6,14 @@ bool is_float(wgt_var x) { return wgt_type_of(x) == WGT_FLOAT32 || wgt_type_of(x
 
 /* ---- Cases ---- */
 
-size_t op_case_count(void) {
+size_t op_cases_before(size_t row) {
     size_t count = 0;
-    for (size_t i = 0; i < op_row_count(); i++)
+    for (size_t i = 0; i < row; i++)
         count += op_row_at(i).setting_count * LAYOUT_COUNT;
     return count;
 }
+
+size_t op_case_count(void) { return op_cases_before(op_row_count()); }
 
 static void fill_in_width(wgt_shape *shape, int64_t width) {
     for (int axis = 0; axis < shape->rank; axis++)

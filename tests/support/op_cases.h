@@ -1,6 +1,6 @@
 /* The table of cases that covers every op: each op on several shapes, in three memory layouts. */
-#ifndef TESTS_OP_CASES_H
-#define TESTS_OP_CASES_H
+#ifndef TESTS_SUPPORT_OP_CASES_H
+#define TESTS_SUPPORT_OP_CASES_H
 
 #include "tests/support/op_table.h"
 
@@ -20,8 +20,11 @@ typedef struct op_case {
     char label[96]; /* for messages */
 } op_case;
 
-/* Sizes written N in the table become `width`, at least 3. */
+/* Cases are numbered by row, then by setting, then by layout. */
 size_t op_case_count(void);
+size_t op_cases_before(size_t row);
+
+/* Sizes written N in the table become `width`, at least 3. */
 op_case op_case_at(size_t index, wgt_type type, int64_t width);
 
 /* Fills leaves[0 .. c->operands). They hold the same numbers in either float type. */

@@ -1,13 +1,6 @@
 /* Expected values of elementwise ops, ops over axes and losses. */
 #include "tests/support/op_references.h"
 
-size_t count_of(wgt_shape shape) {
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= shape.size[axis];
-    return count;
-}
-
 dense dense_zeros(wgt_shape shape) {
     return (dense){shape, calloc(count_of(shape) + 1, sizeof(double))};
 }

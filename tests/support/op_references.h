@@ -1,12 +1,11 @@
 /* What each op should give, by the most direct loops, without the library. */
-#ifndef TESTS_OP_REFERENCES_H
-#define TESTS_OP_REFERENCES_H
+#ifndef TESTS_SUPPORT_OP_REFERENCES_H
+#define TESTS_SUPPORT_OP_REFERENCES_H
 
 #include "tests/support/op_table.h"
 
 #define LAYER_NORM_EPSILON 0.25
 
-size_t count_of(wgt_shape shape);
 dense dense_zeros(wgt_shape shape);
 
 /* Whether two shapes broadcast, and if so to what. */

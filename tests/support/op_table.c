@@ -275,10 +275,7 @@ static wgt_var cross_entropy(const wgt_var *x, const op_setting *s) {
     return wgt_cross_entropy(x[0], x[1], &options);
 }
 
-static wgt_var a_sin_b(void *user, wgt_tape *tape, const wgt_var *x) {
-    (void)tape, (void)user;
-    return wgt_mul(x[0], wgt_sin(x[1]));
-}
+FUNCTION(a_sin_b, wgt_mul(x[0], wgt_sin(x[1])))
 
 static const char *a_sin_b_forward(void *user, const wgt_array *x, size_t count,
                                    const wgt_array *y) {

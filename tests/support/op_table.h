@@ -1,6 +1,6 @@
 /* The rows of the table of ops. The elementwise ones come from tools/accuracy/references.c. */
-#ifndef TESTS_OP_TABLE_H
-#define TESTS_OP_TABLE_H
+#ifndef TESTS_SUPPORT_OP_TABLE_H
+#define TESTS_SUPPORT_OP_TABLE_H
 
 #include "tests/support/support.h"
 #include "tools/accuracy/references.h"

@@ -1,7 +1,7 @@
 /* Seeded random graphs, drawn from the table of ops. The structure depends on the seed alone, and
  * never on a value, so a graph can be recorded again, or replayed, on other leaves. */
-#ifndef TESTS_RANDOM_GRAPH_H
-#define TESTS_RANDOM_GRAPH_H
+#ifndef TESTS_SUPPORT_RANDOM_GRAPH_H
+#define TESTS_SUPPORT_RANDOM_GRAPH_H
 
 #include "tests/support/op_cases.h"
 

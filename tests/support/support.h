@@ -1,6 +1,6 @@
 /* What every test program needs: cmocka, a fresh tape, and assertions on values. */
-#ifndef TESTS_SUPPORT_H
-#define TESTS_SUPPORT_H
+#ifndef TESTS_SUPPORT_SUPPORT_H
+#define TESTS_SUPPORT_SUPPORT_H
 
 #include <math.h>
 #include <setjmp.h>
@@ -21,6 +21,10 @@
 int open_tape(void **state);
 int close_tape(void **state);
 
+/* Names the case in hand, which close_tape prints if the test fails before cases_passed. */
+void name_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void cases_passed(void);
+
 /* A variable of any type, from numbers. */
 #define TENSOR(tape, type, shape, ...) tensor_of(tape, type, shape, NUMBERS(__VA_ARGS__))
 wgt_var tensor_of(wgt_tape *tape, wgt_type type, wgt_shape shape, const double *numbers,
@@ -30,7 +34,27 @@ wgt_var tensor_of(wgt_tape *tape, wgt_type type, wgt_shape shape, const double *
 wgt_var random_tensor(wgt_tape *tape, wgt_type type, wgt_shape shape, uint64_t seed, double low,
                       double high);
 
-size_t elements_in(wgt_shape shape);
+/* A variable whose element i is sin(phase + i^2), as in the scripts that run PyTorch. */
+wgt_var waves(wgt_tape *tape, wgt_type type, double phase, wgt_shape shape);
+
+wgt_var seed_of(wgt_tape *tape, double seed);
+
+/* Defines a wgt_function, by an expression in `user`, `tape` and the inputs `x`. */
+#define FUNCTION(name, expression)                                                                 \
+    static wgt_var name(void *user, wgt_tape *tape, const wgt_var *x) {                            \
+        (void)user, (void)tape, (void)x;                                                           \
+        return expression;                                                                         \
+    }
+
+/* The `forward` of a custom op whose result is one float64. */
+const char *forward_zero(void *user, const wgt_array *x, size_t count, const wgt_array *y);
+
+size_t count_of(wgt_shape shape);
+double mean_of(wgt_var x);
+
+/* The elements, for the caller to free. The tape must not have failed. */
+#define elements_of(x) read_elements(x, __FILE__, __LINE__)
+double *read_elements(wgt_var x, const char *file, int line);
 
 /* |got - want| <= tolerance |want|. Zeros, infinities and NaN must match exactly. */
 #define assert_close(got, want, tolerance) check_close(got, want, tolerance, __FILE__, __LINE__)
@@ -50,11 +74,27 @@ void check_alike(wgt_var got, wgt_var want, double tolerance, const char *file, 
 #define assert_same_bits(got, want) check_same_bits(got, want, __FILE__, __LINE__)
 void check_same_bits(wgt_var got, wgt_var want, const char *file, int line);
 
+#define assert_layout(x, type, shape) check_layout(x, type, shape, __FILE__, __LINE__)
+void check_layout(wgt_var x, wgt_type type, wgt_shape shape, const char *file, int line);
+
 #define assert_ok(tape) assert_string_equal(wgt_tape_error(tape), "")
 
 /* The tape has failed with this status, and its message holds these words. */
 #define assert_fails(tape, status, words) check_fails(tape, status, words, __FILE__, __LINE__)
 void check_fails(wgt_tape *tape, wgt_status status, const char *words, const char *file, int line);
+
+/* The call fails the `tape` in scope with WGT_ERROR_status and these words, and is then undone. */
+#define FAILS(call, status, words)                                                                 \
+    do {                                                                                           \
+        const wgt_position before_the_call = wgt_mark(tape);                                       \
+        (void)(call);                                                                              \
+        assert_fails(tape, WGT_ERROR_##status, words);                                             \
+        assert_int_equal(wgt_rewind(tape, before_the_call), WGT_OK);                               \
+    } while (0)
+
+/* The same for a call that returns a value, which must be a failed one. */
+#define REFUSED(call, status, words)                                                               \
+    FAILS(assert_int_equal(wgt_node_index(call), SIZE_MAX), status, words)
 
 /* An allocator that counts, and refuses every call from number `fail_from` on, or with
  * `fails_once` just that call, and whatever would take it past `most_bytes`. 0 is never. */

@@ -2,28 +2,25 @@
 #include "tests/core/plan/replay.h"
 #include "tests/support/random_graph.h"
 
-enum { OUTPUTS = 1 + GRAPH_LEAVES, MOST_OPERANDS = 8 };
+enum { OUTPUTS = 1 + GRAPH_LEAVES };
 
 static void replay_case(wgt_tape *tape, size_t index, wgt_type type) {
     op_case c = op_case_at(index, type, 5);
-    wgt_var leaves[MOST_OPERANDS], inputs[MOST_OPERANDS], outputs[2];
-    size_t count = 0, output_count = 1;
+    wgt_var leaves[MAX_OPERANDS], outputs[2];
+    size_t output_count = 1;
     if (is_checkpoint(&c))
         return;
     wgt_tape_reset(tape);
     op_case_leaves(tape, &c, leaves);
-    for (size_t i = 0; i < c.operands; i++)
-        if (strcmp(wgt_node_op(leaves[i]), "constant") != 0)
-            inputs[count++] = leaves[i];
     outputs[0] = op_case_record(&c, tape, leaves);
     if (is_float(outputs[0]) && wgt_takes_gradient(outputs[0]))
         outputs[output_count++] =
             derivative_record(&(derivative){op_case_record, &c, c.operands, 2}, tape, leaves);
-    wgt_plan *plan = wgt_compile(tape, inputs, count, outputs, output_count, NULL);
+    wgt_plan *plan = wgt_compile(tape, leaves, c.operands, outputs, output_count, NULL);
     if (!plan)
         fail_msg("%s: %s", c.label, wgt_tape_error(tape));
-    for (size_t i = 0; i < count; i++)
-        bind_leaf(plan, i, inputs[i]);
+    for (size_t i = 0; i < c.operands; i++)
+        bind_leaf(plan, i, leaves[i]);
     run_plan(plan);
     for (size_t i = 0; i < output_count; i++)
         assert_output(plan, i, outputs[i], c.label);

@@ -4,11 +4,8 @@
 #include "tests/support/edges.h"
 
 static wgt_var constant(wgt_shape shape) {
-    return wgt_stop_gradient(wgt_uniform(wgt_full(tape, WGT_INDEX, WGT_SCALAR_SHAPE, 1),
-                                         wgt_node_count(tape), type, shape));
+    return wgt_stop_gradient(wgt_uniform(seed_of(tape, 1), wgt_node_count(tape), type, shape));
 }
-
-static wgt_var k(double number) { return wgt_constant(tape, number); }
 
 /* The links of the one chain that makes y from x. */
 static size_t links_in(wgt_var x, wgt_var y) {
@@ -27,11 +24,11 @@ EDGE(each_phrase_is_one_link) {
     for (int64_t cols = 2; cols < 40; cols++) {
         wgt_var x = random_tensor(tape, type, WGT_SHAPE(3, cols), 1, 0, 1);
         wgt_var all = constant(WGT_SHAPE(3, cols)), row = constant(WGT_SHAPE(cols));
-        wgt_var step = wgt_mul(k(0.1), wgt_div(all, wgt_add(wgt_sqrt(x), k(1e-3))));
+        wgt_var step = wgt_mul(K(0.1), wgt_div(all, wgt_add(wgt_sqrt(x), K(1e-3))));
         assert_int_equal(links_in(x, wgt_sub(row, step)), 1);
-        assert_int_equal(links_in(x, wgt_add(all, wgt_mul(wgt_hardshrink(x, k(0.5)), k(0.9)))), 1);
-        assert_int_equal(links_in(x, wgt_sub(all, wgt_mul(x, k(3)))), 1);
-        assert_int_equal(links_in(x, wgt_add(wgt_mul(k(3), x), row)), 1);
+        assert_int_equal(links_in(x, wgt_add(all, wgt_mul(wgt_hardshrink(x, K(0.5)), K(0.9)))), 1);
+        assert_int_equal(links_in(x, wgt_sub(all, wgt_mul(x, K(3)))), 1);
+        assert_int_equal(links_in(x, wgt_add(wgt_mul(K(3), x), row)), 1);
         assert_int_equal(links_in(x, wgt_relu(wgt_add(x, wgt_neg(row)))), 1);
     }
 }
@@ -39,7 +36,7 @@ EDGE(each_phrase_is_one_link) {
 EDGE(what_only_looks_like_a_phrase_is_left_alone) {
     wgt_var x = random_tensor(tape, type, WGT_SHAPE(3, 21), 1, -1, 1);
     wgt_var all = constant(WGT_SHAPE(3, 21)), column = constant(WGT_SHAPE(3, 1));
-    wgt_var scaled = wgt_mul(x, k(3));
+    wgt_var scaled = wgt_mul(x, K(3));
     assert_int_equal(links_in(x, wgt_sub(scaled, all)), 2);
     assert_int_equal(links_in(x, wgt_sub(column, scaled)), 2);
     assert_int_equal(links_in(x, wgt_add(scaled, scaled)), 2);

@@ -30,10 +30,7 @@ static void a_flipped_branch_fails_the_run(void **state) {
     wgt_plan_free(plan);
 }
 
-static wgt_var twice(void *user, wgt_tape *tape, const wgt_var *inputs) {
-    (void)tape, (void)user;
-    return wgt_add(inputs[0], inputs[0]);
-}
+FUNCTION(twice, wgt_add(*x, *x))
 
 static void what_would_freeze_is_refused(void **state) {
     wgt_tape *tape = *state;
