@@ -4,6 +4,7 @@
 
 #include "core/cpu.h"
 #include "core/memory.h"
+#include "core/options.h"
 #include "core/tensor.h"
 
 #define DECLARE(set) extern const wgi_kernels wgi_kernels_##set##_64, wgi_kernels_##set##_32;
@@ -14,6 +15,14 @@ static const struct {
     const char *name;
     const wgi_kernels *kernels[2];
 } sets[] = {WGI_EACH_SET(DESCRIBE)};
+
+wgt_pool *wgt_pool_new(const wgt_options *options) {
+    wgt_options known;
+    wgi_error error;
+    if (wgi_read_options(&known, options, &error))
+        return NULL;
+    return wgi_pool_start(known.allocator, known.threads ? known.threads : wgi_cpu_count());
+}
 
 static int threads_of(const wgt_options *options) {
     if (options->pool)

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/cpu.h"
 #include "core/memory.h"
-#include "core/options.h"
 
 const bool wgi_has_threads = true;
 
@@ -27,6 +27,7 @@ typedef struct worker {
 struct wgt_pool {
     wgt_allocator allocator;
     size_t threads;
+    pid_t process;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     atomic_bool busy, closing;
@@ -90,9 +91,13 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+/* The child of a fork has none of the workers, and their mutex and condition as they left them. It
+ * must touch neither, and does all the parts itself. */
+static bool has_workers(const wgt_pool *pool) { return pool->process == getpid(); }
+
 static void announce_job(wgt_pool *pool) {
     atomic_fetch_add(&pool->job, 1);
-    if (!atomic_load(&pool->sleepers))
+    if (!atomic_load(&pool->sleepers) || !has_workers(pool))
         return;
     pthread_mutex_lock(&pool->mutex);
     pthread_cond_broadcast(&pool->wake);
@@ -139,6 +144,7 @@ wgt_pool *wgi_pool_start(const wgt_allocator *allocator, int threads) {
     memset(pool, 0, size);
     pool->allocator = *allocator;
     pool->threads = (size_t)threads;
+    pool->process = getpid();
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->wake, NULL);
     start_workers(pool);
@@ -147,17 +153,7 @@ wgt_pool *wgi_pool_start(const wgt_allocator *allocator, int threads) {
 
 int wgi_pool_threads(const wgt_pool *pool) { return (int)pool->threads; }
 
-wgt_pool *wgt_pool_new(const wgt_options *options) {
-    wgt_options known;
-    wgi_error error;
-    if (wgi_read_options(&known, options, &error))
-        return NULL;
-    return wgi_pool_start(known.allocator, known.threads ? known.threads : wgi_cpu_count());
-}
-
-void wgt_pool_free(wgt_pool *pool) {
-    if (!pool)
-        return;
+static void stop_workers(wgt_pool *pool) {
     atomic_store(&pool->closing, true);
     announce_job(pool);
     for (size_t i = 1; i < pool->threads; i++)
@@ -165,6 +161,13 @@ void wgt_pool_free(wgt_pool *pool) {
             pthread_join(pool->workers[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->mutex);
+}
+
+void wgt_pool_free(wgt_pool *pool) {
+    if (!pool)
+        return;
+    if (has_workers(pool))
+        stop_workers(pool);
     wgt_allocator allocator = pool->allocator;
     wgi_release(&allocator, pool);
 }

@@ -1,6 +1,5 @@
 /* Stands in for pool.c in a build without threads: a pool holds no thread but its caller's. */
 #include "core/memory.h"
-#include "core/options.h"
 #include "core/pool.h"
 
 const bool wgi_has_threads = false;
@@ -22,12 +21,6 @@ int wgi_pool_threads(const wgt_pool *pool) { return (void)pool, 1; }
 bool wgi_pool_run(wgt_pool *pool, size_t parts, wgi_task *task, const void *context) {
     (void)pool, (void)parts, (void)task, (void)context;
     return false;
-}
-
-wgt_pool *wgt_pool_new(const wgt_options *options) {
-    wgt_options known;
-    wgi_error error;
-    return wgi_read_options(&known, options, &error) ? NULL : wgi_pool_start(known.allocator, 1);
 }
 
 void wgt_pool_free(wgt_pool *pool) {

@@ -24,7 +24,7 @@
  *   program's shorter struct works, and so does a newer one's while its new fields are zero.
  *   Other structs never change. Enums gain values at the end: any status but WGT_OK is a failure.
  * Threads.  One thread at a time uses a tape. Tapes are independent, and any number of them may
- *   read one store while nothing writes to it.
+ *   read one store while nothing writes to it. The child of a fork may use and free them too.
  */
 #ifndef WENGERT_H
 #define WENGERT_H

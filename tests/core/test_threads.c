@@ -1,5 +1,7 @@
 /* A tape's threads change no bit. */
 #include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "core/tape.h"
 #include "tests/support/edges.h"
@@ -112,6 +114,27 @@ static void each_part_runs_once_before_the_call_returns(void **state) {
     wgt_tape_free(threaded);
 }
 
+/* The pause only makes it likely that the workers are asleep at the fork, which is the hard case.
+ */
+static void a_forked_child_works_alone_and_can_free_the_tape(void **state) {
+    (void)state;
+    wgt_tape *threaded = tape_on(NULL, 3);
+    const wgt_var x = wgt_full(threaded, WGT_FLOAT32, WGT_SHAPE(1 << 20), 2);
+    assert_values(wgt_mean(wgt_square(x), ALL), 0, 4);
+    usleep(200000);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        const double mean = wgt_item(wgt_mean(wgt_square(wgt_square(x)), ALL));
+        wgt_tape_free(threaded);
+        _exit(mean != 16);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    wgt_tape_free(threaded);
+}
+
 int main(void) {
     const struct CMUnitTest everywhere[] = {
         EDGE_TEST(one_two_three_and_seven_threads_give_the_same_bits),
@@ -119,6 +142,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_work_starts_no_thread),
         cmocka_unit_test(each_part_runs_once_before_the_call_returns),
+        cmocka_unit_test(a_forked_child_works_alone_and_can_free_the_tape),
     };
     return RUN_EVERYWHERE(everywhere) + cmocka_run_group_tests(tests, NULL, NULL);
 }
