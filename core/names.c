@@ -4,11 +4,11 @@
 
 const char *wgi_name_at(const wgt_tape *tape, uint32_t index) {
     const wgi_node *node = wgi_node_at(tape, index);
+    if (wgi_is_parameter(node))
+        return node->cell->source->name;
     const wgi_entry *entry = wgi_table_find(&tape->names, index + 1);
     const wgi_name_tag *tag = entry ? entry->pointer : NULL;
-    if (tag && tag->stamp == node->stamp)
-        return tag->text;
-    return wgi_is_parameter(node) ? node->cell->source->name : "";
+    return tag && tag->stamp == node->stamp ? tag->text : "";
 }
 
 wgi_text wgi_describe(const wgt_tape *tape, uint32_t index) {

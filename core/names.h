@@ -10,7 +10,7 @@ typedef struct wgi_name_tag {
     char text[];
 } wgi_name_tag;
 
-/* The given name, or else a parameter's, or else "". */
+/* A parameter's name in its store, or else the given name, or else "". */
 const char *wgi_name_at(const wgt_tape *tape, uint32_t index);
 
 /* Such as `node 3 (mul "loss")`. */

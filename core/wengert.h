@@ -624,7 +624,8 @@ WGT_API wgt_var wgt_custom(const wgt_custom_op *op, const wgt_var *inputs, size_
 /* ---- Looking at a tape ------------------------------------------------------------------- */
 /* None of these adds a node. A number that is out of range is WGT_ERROR_ARGUMENT. */
 
-/* Gives x a name, for messages and pictures, and returns x. */
+/* Gives x a name, for messages, pictures and exports, and returns x. A parameter keeps the name
+ * that it has in its store. */
 WGT_API wgt_var wgt_named(wgt_var x, const char *name);
 
 /* Nodes are numbered from 0 in the order of recording, so inputs come before their users. */

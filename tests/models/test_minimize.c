@@ -33,6 +33,19 @@ static void only_the_variables_in_use_move(void **state) {
     wgt_store_free(store);
 }
 
+static void naming_a_parameter_does_not_hide_it(void **state) {
+    wgt_tape *tape = *state;
+    wgt_store *store = new_store(tape);
+    wgt_var a = wgt_named(wgt_param(tape, store, "a"), "slope");
+    wgt_var loss = wgt_mul(a, wgt_param(tape, store, "b"));
+    assert_string_equal(wgt_node_name(a), "a");
+    wgt_optimizer_minimize(&adam, store, loss, wgt_constant(tape, 0.5));
+    wgt_commit(tape);
+    assert_values(wgt_param(tape, store, "a"), 1e-8, 2.5);
+    assert_true(wgt_store_has(store, "optimizer.a.momentum"));
+    wgt_store_free(store);
+}
+
 static void misuse_is_named(void **state) {
     wgt_tape *tape = *state;
     wgt_store *store = new_store(tape);
@@ -69,6 +82,7 @@ static void a_lack_of_memory_moves_nothing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(only_the_variables_in_use_move),
+        TAPE_TEST(naming_a_parameter_does_not_hide_it),
         TAPE_TEST(misuse_is_named),
         TAPE_TEST(a_lack_of_memory_moves_nothing),
     };
