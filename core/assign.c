@@ -12,8 +12,7 @@ static const wgi_op assign_op = {.name = "assign", .kind = WGI_VIEW, .fixed = WG
 static bool is_current(const wgi_node *leaf, const wgi_parameter *parameter) {
     const wgi_tensor *own = &leaf->cell->value, *now = &parameter->value;
     bool is_variable = leaf->flags & WGI_TAKES_GRADIENT;
-    if (wgi_is_overwritten(leaf) || own->data != now->data || own->type != now->type ||
-        !wgi_same_shape(&own->shape, &now->shape) ||
+    if (wgi_is_overwritten(leaf) || own->data != now->data || wgi_mismatch(own, now) ||
         is_variable != (parameter->role == WGT_VARIABLE && wgi_is_float(now->type)))
         return false;
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): NaN equals itself, and -0 is not 0 */

@@ -64,8 +64,7 @@ static void write_node(wgt_tape *tape, uint32_t index, FILE *stream) {
     }
     write_text(stream, site.op->name);
     if (!(node->flags & WGI_SCALAR))
-        (void)fprintf(stream, "<br/>%s %s", wgi_type_name(value.type),
-                      wgi_shape_text(&value.shape).text);
+        (void)fprintf(stream, "<br/>%s", wgi_tensor_text(&value).text);
     if (!wgi_is_overwritten(node))
         write_numbers(stream, "darkgreen", &value);
     if (node->flags & WGI_TAKES_GRADIENT && index < tape->sweep.end)

@@ -22,7 +22,7 @@ static inline void wgi_error_clear(wgi_error *error) {
 
 /* A short string by value, to be used within one expression. */
 typedef struct wgi_text {
-    char text[176];
+    char text[192];
 } wgi_text;
 
 /* As "%.*g", but with a decimal point in every locale. */

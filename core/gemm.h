@@ -57,10 +57,11 @@ static inline size_t wgi_unaligned_head(wgt_type type, size_t index) {
     return type == WGT_FLOAT32 ? bytes / 4 : bytes / 8;
 }
 
-/* Is handed each part of c, on the thread that made it, while it is still in the cache. */
 typedef struct wgi_region {
     size_t row, col, rows, cols;
 } wgi_region;
+
+/* Is handed each part of c, on the thread that made it, while it is still in the cache. */
 typedef struct wgi_epilogue {
     void (*finish)(const void *context, const wgi_region *region, const wgi_panel *c);
     const void *context;

@@ -1,4 +1,5 @@
 /* The values that a graph starts from. */
+#include "core/map.h"
 #include "core/record.h"
 
 static inline wgt_var scalar_leaf(wgt_tape *tape, double value, unsigned role) {
@@ -46,7 +47,7 @@ wgt_var wgt_full(wgt_tape *tape, wgt_type type, wgt_shape shape, double value) {
     wgi_tensor full = {wgi_take(tape, &tape->values, sizeof value), type, shape, {0}};
     if (!full.data)
         return wgi_failed(tape);
-    wgi_convert(1, 1, &(wgi_panel){full.data, 1, 1}, type, &(wgi_panel){&value, 1, 1}, WGT_FLOAT64);
+    wgi_fill(full.data, type, 1, value);
     return wgi_record_leaf(tape, WGT_CONSTANT, &full);
 }
 
@@ -58,8 +59,7 @@ wgt_var wgt_arange(wgt_tape *tape, wgt_type type, int64_t count) {
     if (!data)
         return wgi_failed(tape);
     for (int64_t i = 0; i < count; i++)
-        wgi_convert(1, 1, &(wgi_panel){wgi_offset(data, type, i), 1, 1}, type,
-                    &(wgi_panel){&i, 1, 1}, WGT_INDEX);
+        wgi_fill(wgi_offset(data, type, i), type, 1, (double)i);
     const wgi_tensor value = wgi_dense(type, &shape, data);
     return wgi_record_leaf(tape, WGT_CONSTANT, &value);
 }

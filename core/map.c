@@ -27,6 +27,15 @@ void wgi_copy(wgi_machine *machine, const wgi_tensor *out, const wgi_tensor *in)
     wgi_grid_walk(&grid, (void *[]){out->data, in->data}, machine, 1, copy_tile, &job);
 }
 
+wgt_status wgi_copy_kernel(const wgi_call *call) {
+    wgi_copy(call->machine, call->out, &call->in[0]);
+    return WGT_OK;
+}
+
+void wgi_fill(void *out, wgt_type type, size_t count, double number) {
+    wgi_convert(1, count, &(wgi_panel){out, 0, 1}, type, &(wgi_panel){&number, 0, 0}, WGT_FLOAT64);
+}
+
 typedef struct map {
     wgi_strip *strip;
     wgt_type type, strip_type;

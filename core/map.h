@@ -2,11 +2,16 @@
 #ifndef CORE_MAP_H
 #define CORE_MAP_H
 
-#include "core/machine.h"
-#include "core/tensor.h"
+#include "core/op.h"
 
 /* out = in, broadcast and converted as by wgt_cast. */
 void wgi_copy(wgi_machine *machine, const wgi_tensor *out, const wgi_tensor *in);
+
+/* The same, from a call's only input. */
+wgt_status wgi_copy_kernel(const wgi_call *call);
+
+/* Sets `count` elements to a number, converted likewise. */
+void wgi_fill(void *out, wgt_type type, size_t count, double number);
 
 /* out = f(a, b) for a row of the elementwise table. `out` may be a or b. Indices
  * are computed as doubles. A unary op is given its operand twice. */

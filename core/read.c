@@ -71,8 +71,7 @@ wgt_status wgt_read(wgt_var x, wgt_type type, void *out, size_t count) {
     } else if (!out && count) {
         wgt_fail(x.tape, WGT_ERROR_ARGUMENT, "read: the array is NULL");
     } else if (!wgi_look_up("read", x, true, &value)) {
-        double nan = NAN;
-        wgi_convert(1, count, &(wgi_panel){out, 0, 1}, type, &(wgi_panel){&nan, 0, 0}, WGT_FLOAT64);
+        wgi_fill(out, type, count, NAN);
     } else if (count != wgi_count(&value.shape)) {
         wgt_fail(x.tape, WGT_ERROR_SHAPE, "read: %s has %zu elements, not %zu",
                  wgi_shape_text(&value.shape).text, wgi_count(&value.shape), count);

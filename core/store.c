@@ -118,13 +118,11 @@ wgt_status wgt_store_add(wgt_store *store, const char *name, wgt_var value, unsi
 
 wgt_status wgi_check_fit(const char *call, const wgi_parameter *parameter, const wgi_tensor *value,
                          wgi_error *error) {
-    const wgi_tensor *own = &parameter->value;
-    if (value->type == own->type && wgi_same_shape(&value->shape, &own->shape))
-        return WGT_OK;
-    return wgi_error_set(error, value->type == own->type ? WGT_ERROR_SHAPE : WGT_ERROR_TYPE,
-                         "%s: \"%s\" is %s %s, but the value is %s %s", call, parameter->name,
-                         wgi_type_name(own->type), wgi_shape_text(&own->shape).text,
-                         wgi_type_name(value->type), wgi_shape_text(&value->shape).text);
+    const wgt_status status = wgi_mismatch(&parameter->value, value);
+    if (status)
+        wgi_error_set(error, status, "%s: \"%s\" is %s, but the value is %s", call, parameter->name,
+                      wgi_tensor_text(&parameter->value).text, wgi_tensor_text(value).text);
+    return status;
 }
 
 /* The value may be a view of the parameter itself, such as its transpose. */

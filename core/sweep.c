@@ -95,11 +95,9 @@ bool wgi_check_root(const char *call, wgt_var y, wgt_var upstream) {
         wgt_fail(y.tape, WGT_ERROR_SHAPE,
                  "%s: %s is not a single number; sum it, or give an upstream gradient", call,
                  wgi_shape_text(&root.shape).text);
-    else if (given.type != root.type)
-        wgt_fail(y.tape, WGT_ERROR_TYPE, "%s: the upstream gradient is %s, but the value is %s",
-                 call, wgi_type_name(given.type), wgi_type_name(root.type));
-    else if (!wgi_same_shape(&given.shape, &root.shape))
-        wgt_fail(y.tape, WGT_ERROR_SHAPE, "%s: the upstream gradient is %s, but the value is %s",
-                 call, wgi_shape_text(&given.shape).text, wgi_shape_text(&root.shape).text);
+    else if (wgi_mismatch(&given, &root))
+        wgt_fail(y.tape, wgi_mismatch(&given, &root),
+                 "%s: the upstream gradient is %s, but the value is %s", call,
+                 wgi_tensor_text(&given).text, wgi_tensor_text(&root).text);
     return wgi_ok(y.tape);
 }

@@ -55,6 +55,19 @@ wgi_text wgi_shape_text(const wgt_shape *shape) {
     return result;
 }
 
+wgt_status wgi_mismatch(const wgi_tensor *a, const wgi_tensor *b) {
+    if (a->type != b->type)
+        return WGT_ERROR_TYPE;
+    return wgi_same_shape(&a->shape, &b->shape) ? WGT_OK : WGT_ERROR_SHAPE;
+}
+
+wgi_text wgi_tensor_text(const wgi_tensor *x) {
+    wgi_text result;
+    (void)snprintf(result.text, sizeof result.text, "%.7s %.176s", wgi_type_name(x->type),
+                   wgi_shape_text(&x->shape).text);
+    return result;
+}
+
 wgi_tensor wgi_dense(wgt_type type, const wgt_shape *shape, const void *data) {
     wgi_tensor x = {.data = (void *)data, .type = type, .shape.rank = shape->rank};
     int64_t stride = 1;

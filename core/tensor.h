@@ -56,6 +56,12 @@ bool wgi_same_shape(const wgt_shape *a, const wgt_shape *b);
 bool wgi_broadcast_shapes(const wgt_shape *a, const wgt_shape *b, wgt_shape *both);
 wgi_text wgi_shape_text(const wgt_shape *shape);
 
+/* WGT_OK if a and b have one type and shape, or else the error that says which they lack. */
+wgt_status wgi_mismatch(const wgi_tensor *a, const wgi_tensor *b);
+
+/* Such as "float32 [2,3]". */
+wgi_text wgi_tensor_text(const wgi_tensor *x);
+
 /* A dense tensor is row-major with no gaps. */
 wgi_tensor wgi_dense(wgt_type type, const wgt_shape *shape, const void *data);
 bool wgi_is_dense(const wgi_tensor *x);

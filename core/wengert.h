@@ -332,8 +332,8 @@ WGT_API wgt_var wgt_cast(wgt_var a, wgt_type type);
 
 /* ---- Ops over axes ----------------------------------------------------------------------- */
 /* These take floats. A reduction's result lacks the axes, or has them at size 1; none may be named
- * twice. Over no elements a sum is 0, a product 1, a mean NaN, and a max, min or argmax an error.
- */
+ * twice. Over no elements a sum is 0, a product 1, a mean NaN, and a max, min or argmax is
+ * WGT_ERROR_SHAPE. */
 
 WGT_API wgt_var wgt_sum(wgt_var x, wgt_axes axes);
 WGT_API wgt_var wgt_mean(wgt_var x, wgt_axes axes);

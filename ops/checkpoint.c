@@ -30,7 +30,7 @@ static wgt_status keep_kernel(const wgi_call *call) {
 
 static bool is_same(wgt_var first, wgt_var second) {
     wgi_tensor a = wgi_value(first), b = wgi_value(second);
-    bool same = a.type == b.type && wgi_same_shape(&a.shape, &b.shape);
+    bool same = !wgi_mismatch(&a, &b);
     if (same && wgi_bytes(&a) && wgi_is_dense(&a) && wgi_is_dense(&b) &&
         memcmp(a.data, b.data, wgi_bytes(&a)) == 0)
         return true;

@@ -68,11 +68,10 @@ static wgt_var checked_result(const custom *how, wgt_var input, wgt_var passed) 
     if (!wgi_open(how->name, in, 2))
         return in[0];
     wgi_tensor wanted = wgi_value(input), given = wgi_value(in[1]);
-    if (given.type != wanted.type || !wgi_same_shape(&given.shape, &wanted.shape))
-        return wgt_fail(input.tape, given.type != wanted.type ? WGT_ERROR_TYPE : WGT_ERROR_SHAPE,
-                        "%s: the rule gave %s %s for input %zu, which is %s %s", how->name,
-                        wgi_type_name(given.type), wgi_shape_text(&given.shape).text, how->which,
-                        wgi_type_name(wanted.type), wgi_shape_text(&wanted.shape).text);
+    if (wgi_mismatch(&given, &wanted))
+        return wgt_fail(input.tape, wgi_mismatch(&given, &wanted),
+                        "%s: the rule gave %s for input %zu, which is %s", how->name,
+                        wgi_tensor_text(&given).text, how->which, wgi_tensor_text(&wanted).text);
     return wgi_dense_copy(in[1]);
 }
 

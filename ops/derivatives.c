@@ -17,11 +17,9 @@ static wgt_var *open_tangents(const char *call, wgt_tape *tape, const wgt_var *x
         if (!wgi_open(call, pair, 2))
             return NULL;
         wgi_tensor x = wgi_value(xs[i]), tangent = wgi_value(opened[i] = pair[1]);
-        if (x.type != tangent.type || !wgi_same_shape(&x.shape, &tangent.shape))
-            wgt_fail(tape, x.type != tangent.type ? WGT_ERROR_TYPE : WGT_ERROR_SHAPE,
-                     "%s: tangent %zu is %s %s, but its x is %s %s", call, i,
-                     wgi_type_name(tangent.type), wgi_shape_text(&tangent.shape).text,
-                     wgi_type_name(x.type), wgi_shape_text(&x.shape).text);
+        if (wgi_mismatch(&tangent, &x))
+            wgt_fail(tape, wgi_mismatch(&tangent, &x), "%s: tangent %zu is %s, but its x is %s",
+                     call, i, wgi_tensor_text(&tangent).text, wgi_tensor_text(&x).text);
     }
     return wgi_ok(tape) ? opened : NULL;
 }

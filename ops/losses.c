@@ -1,5 +1,6 @@
+/* The losses, each a mean over its samples. */
 #include "core/options.h"
-#include "ops/pick.h"
+#include "ops/gather.h"
 #include "ops/reduction.h"
 
 #include <string.h>

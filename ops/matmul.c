@@ -1,3 +1,4 @@
+/* The matrix product, with NumPy's rules for vectors and batches. */
 #include "core/gemm.h"
 #include "ops/matrices.h"
 

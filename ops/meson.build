@@ -10,6 +10,7 @@ library_sources += files(
   'derivatives.c',
   'elementwise.c',
   'folds.c',
+  'gather.c',
   'losses.c',
   'matmul.c',
   'pick.c',

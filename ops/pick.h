@@ -22,10 +22,4 @@ wgt_var wgi_record_pick(wgt_var x, const wgi_pick *pick, wgt_var indices);
 /* Checks a gather's axis and indices, makes them dense, and finds the shape of the result. */
 bool wgi_open_gather(const char *op, wgt_var x, int *axis, wgt_var *indices, wgt_shape *shape);
 
-/* Refuses an index outside [0, size), except for *ignored if that is given. `noun` names one. */
-wgt_status wgi_check_indices(const char *op, const char *noun, const wgi_tensor *indices,
-                             int64_t size, const int64_t *ignored, wgi_error *error);
-void wgi_say_index_check(wgi_source *source, const wgi_tensor *indices, int64_t size,
-                         const int64_t *ignored);
-
 #endif

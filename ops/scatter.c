@@ -1,6 +1,7 @@
 #include "ops/scatter.h"
 
-#include "ops/pick.h"
+#include "ops/gather.h"
+#include "ops/ops.h"
 
 #include <math.h>
 #include <string.h>

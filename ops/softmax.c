@@ -1,5 +1,5 @@
 /* softmax, log_softmax, logsumexp and the cross-entropy of rows, which share one kernel. */
-#include "ops/pick.h"
+#include "ops/gather.h"
 #include "ops/reduction.h"
 
 enum { EXP_COST = 8 };

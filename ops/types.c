@@ -4,17 +4,12 @@
 
 #include <math.h>
 
-static wgt_status copy_kernel(const wgi_call *call) {
-    wgi_copy(call->machine, call->out, &call->in[0]);
-    return WGT_OK;
-}
-
 static wgt_var cast_rule(wgi_site *site, size_t which, wgt_var g) {
     return wgi_converted(g, wgi_value(wgi_input(site, which)).type);
 }
 
-static const wgi_op cast_op = {"cast", copy_kernel, cast_rule, .kind = WGI_CAST};
-static const wgi_op dense_op = {"contiguous", copy_kernel, cast_rule, .kind = WGI_CAST};
+static const wgi_op cast_op = {"cast", wgi_copy_kernel, cast_rule, .kind = WGI_CAST};
+static const wgi_op dense_op = {"contiguous", wgi_copy_kernel, cast_rule, .kind = WGI_CAST};
 
 wgt_var wgt_cast(wgt_var a, wgt_type type) {
     if (!wgi_open("cast", &a, 1))

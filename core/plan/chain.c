@@ -3,7 +3,8 @@
 #include "core/memory.h"
 
 /* `panels` holds the operands, and has room for the temporaries. */
-static void run_links(const wgi_chain *chain, size_t rows, size_t cols, wgi_panel *panels) {
+static void run_links(const void *context, size_t rows, size_t cols, wgi_panel *panels) {
+    const wgi_chain *chain = context;
     _Alignas(WGI_ALIGNMENT) char temporaries[WGI_TEMPORARY_BYTES];
     const size_t size = chain->tile * wgi_width(chain->type);
     for (size_t i = 0; i < chain->temporary_count; i++)
@@ -15,10 +16,6 @@ static void run_links(const wgi_chain *chain, size_t rows, size_t cols, wgi_pane
             link->strip(rows, cols, &panels[link->out], &panels[link->a], &panels[link->b]);
         else
             wgi_convert(rows, cols, &panels[link->out], chain->type, &panels[link->a], link->from);
-}
-
-static void run_tile(const void *context, size_t rows, size_t cols, wgi_panel *panels) {
-    run_links(context, rows, cols, panels);
 }
 
 static void move(wgi_panel *to, const wgi_panel *from, size_t width, size_t row, size_t col) {
@@ -54,6 +51,6 @@ wgt_status wgi_run_chain(const void *work) {
         wgi_gemm_run(chain->machine, chain->gemm, chain->a, chain->b, chain->panels[0].data,
                      chain->scratch, chain->link_count ? &links : NULL);
     else
-        wgi_grid_walk(chain->grid, chain->data, chain->machine, chain->cost, run_tile, chain);
+        wgi_grid_walk(chain->grid, chain->data, chain->machine, chain->cost, run_links, chain);
     return WGT_OK;
 }

@@ -75,13 +75,8 @@ void wgi_add_move(wgi_draft *draft, const wgi_operand *to, const wgi_operand *fr
         action->count = size;
 }
 
-static wgt_status copy_kernel(const wgi_call *call) {
-    wgi_copy(call->machine, call->out, &call->in[0]);
-    return WGT_OK;
-}
-
 void wgi_add_copy(wgi_draft *draft, const wgi_operand *to, const wgi_operand *from) {
-    static const wgi_op copy_op = {"copy", .kernel = copy_kernel, .kind = WGI_CAST};
+    static const wgi_op copy_op = {"copy", .kernel = wgi_copy_kernel, .kind = WGI_CAST};
     static const wgi_cell copy = {.op = &copy_op};
     if (from && wgi_is_dense(from->layout) && wgi_count(&from->layout->shape) < 2 * WGI_GRAIN)
         wgi_add_move(draft, to, from, wgi_bytes(from->layout));

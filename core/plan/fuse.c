@@ -21,7 +21,7 @@ static bool is_open(const wgi_action *action) { return action && action->index =
 /* Whether the part reads what this chain makes just as the chain makes it, tile by tile. */
 static bool reads_in_step(const wgi_part *part, const wgi_action *chain) {
     const wgi_tensor *made = chain->parts->out.layout, *out = part->out.layout;
-    if (made->type != out->type || !wgi_same_shape(&made->shape, &out->shape))
+    if (wgi_mismatch(made, out))
         return false;
     for (size_t i = 0; i < part->count; i++)
         if (part->in[i].buffer->writer == chain && !wgi_is_whole(&part->in[i], out))

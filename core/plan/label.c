@@ -26,8 +26,7 @@ static void describe_parts(line *label, const wgi_action *action) {
                    wgi_shape_text(&part->in[1].layout->shape).text);
         updates = updates || part->out.buffer->home == WGI_IN_PARAMETER;
     }
-    append(label, "-> %s %s%s", wgi_type_name(out->type), wgi_shape_text(&out->shape).text,
-           updates ? ", into the store" : "");
+    append(label, "-> %s%s", wgi_tensor_text(out).text, updates ? ", into the store" : "");
 }
 
 const char *wgi_write_label(wgi_writer *writer, const wgi_action *action) {

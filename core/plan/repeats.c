@@ -44,9 +44,7 @@ static bool are_equal(const wgi_draft *draft, const identity *a, const identity 
     for (size_t i = 0; i < a->count; i++)
         if (draft->same[a->in[i]] != draft->same[b->in[i]])
             return false;
-    if (a->layout && b->layout &&
-        (a->layout->type != b->layout->type ||
-         !wgi_same_shape(&a->layout->shape, &b->layout->shape)))
+    if (a->layout && b->layout && wgi_mismatch(a->layout, b->layout))
         return false;
     return !a->size || memcmp(a->bytes, b->bytes, a->size) == 0;
 }

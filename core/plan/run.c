@@ -33,13 +33,11 @@ static wgt_status refuse_input(wgt_plan *plan, const char *call, size_t input) {
         return wgi_error_set(&plan->error, WGT_ERROR_ARGUMENT,
                              "%s: input %zu has no array; give it one with wgt_plan_bind", call,
                              input);
-    bool readable = port->given_shape.rank >= 0 && port->given_shape.rank <= WGT_MAX_RANK;
-    return wgi_error_set(
-        &plan->error, port->given_type != port->type ? WGT_ERROR_TYPE : WGT_ERROR_SHAPE,
-        "%s: input %zu was recorded as %s %s, but is given as %s %s", call, input,
-        wgi_type_name(port->type), wgi_shape_text(&port->shape).text,
-        wgi_is_type(port->given_type) ? wgi_type_name(port->given_type) : "no type",
-        readable ? wgi_shape_text(&port->given_shape).text : "with a bad rank");
+    const wgi_tensor recorded = {.type = port->type, .shape = port->shape};
+    const wgi_tensor given = {.type = port->given_type, .shape = port->given_shape};
+    return wgi_error_set(&plan->error, wgi_mismatch(&given, &recorded),
+                         "%s: input %zu was recorded as %s, but is given as %s", call, input,
+                         wgi_tensor_text(&recorded).text, wgi_tensor_text(&given).text);
 }
 
 wgt_status wgt_plan_bind(wgt_plan *plan, size_t input, wgt_type type, wgt_shape shape,
@@ -124,17 +122,17 @@ double wgt_plan_item(wgt_plan *plan, size_t output) {
 }
 
 wgt_status wgt_plan_read(wgt_plan *plan, size_t output, wgt_type type, void *out, size_t count) {
-    if (!wgi_is_type(type) || (!out && count))
-        return !plan ? WGT_ERROR_ARGUMENT
-                     : wgi_error_set(&plan->error, WGT_ERROR_ARGUMENT,
-                                     "plan_read: needs a type and an array");
+    wgi_error unread, *error = plan ? &plan->error : &unread;
+    if (!wgi_is_type(type))
+        return wgi_error_set(error, WGT_ERROR_TYPE, "plan_read: %d is not a type", (int)type);
+    if (!out && count)
+        return wgi_error_set(error, WGT_ERROR_ARGUMENT, "plan_read: the array is NULL");
     wgt_status status = check_output(plan, output, count);
     if (status == WGT_OK) {
         wgi_tensor target = wgi_dense(type, &plan->outputs[output].shape, out);
         wgi_copy(&plan->machine, &target, &plan->outputs[output]);
     } else if (!plan || !plan->has_results) {
-        double nan = NAN;
-        wgi_convert(1, count, &(wgi_panel){out, 0, 1}, type, &(wgi_panel){&nan, 0, 0}, WGT_FLOAT64);
+        wgi_fill(out, type, count, NAN);
     }
     return status;
 }

@@ -138,8 +138,7 @@ static size_t fit_bins(slab *layout, bin **order, double power) {
     return size;
 }
 
-/* Largest first is usually best, as the small ones fill the gaps. If not, other orders get a try.
- */
+/* Largest first is usually best, as the small ones fill the gaps. If not, others get a try. */
 static void fit_best(slab *layout) {
     static const double powers[] = {0, 1, 0.5, 4, -0.5};
     const size_t peak = layout->draft->live_peak;

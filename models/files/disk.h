@@ -4,8 +4,7 @@
 
 #include "models/files/sink.h"
 
-/* Whether a file of this size is worth reading, from no more than its first WGI_START_SIZE bytes.
- */
+/* Whether a file of this size is worth reading, from its first WGI_START_SIZE bytes at most. */
 enum { WGI_START_SIZE = 64 };
 typedef bool wgi_start_check(const wgi_job *job, const uint8_t *start, size_t size);
 

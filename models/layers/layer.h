@@ -38,8 +38,8 @@ const char *wgi_read_nn(wgt_nn *nn, const wgt_nn *given);
 bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_options *options,
                     unsigned takes);
 
-/* Whether the input is a float with `least` to `most` axes. If not, fails the tape with `wanted`.
- */
+/* Whether the input is a float with `least` to `most` axes. If not, the tape fails, and the
+ * message says what was `wanted`. */
 bool wgi_layer_expects(const wgi_layer *layer, int least, int most, const char *wanted);
 
 /* Fails the tape, naming the layer, and returns a failed value. */

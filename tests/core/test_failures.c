@@ -120,9 +120,9 @@ static void bad_roots_are_refused(void **state) {
     FAILS(wgt_backward(pair(tape)), SHAPE, "give an upstream gradient");
     FAILS(wgt_backward(wgt_argmax(pair(tape), 0)), TYPE, "has no gradient");
     FAILS(wgt_backward_from(pair(tape), wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(2, 1), 1)), SHAPE,
-          "is [2,1], but the value is [2]");
+          "is float64 [2,1], but the value is float64 [2]");
     FAILS(wgt_backward_from(pair(tape), wgt_cast(pair(tape), WGT_FLOAT32)), TYPE,
-          "is float32, but the value is float64");
+          "is float32 [2], but the value is float64 [2]");
 }
 
 int main(void) {
