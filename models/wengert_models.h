@@ -163,9 +163,9 @@ WGT_API void wgt_file_free(wgt_file *file);
 WGT_API const char *wgt_file_error(const wgt_file *file);
 
 /* Reads a file of either format, by path or from memory, and replaces the metadata with its own.
- * An empty store gets every tensor: those of safetensors as WGT_VARIABLE, and that of .npy as
- * WGT_DATA, named "array". Any other store must have just the file's names and shapes, and is
- * overwritten; it keeps its roles and its float types.
+ * An empty store gets every tensor: those of safetensors in the roles that they were saved in, or
+ * else as WGT_VARIABLE, and that of .npy as WGT_DATA, named "array". Any other store must have just
+ * the file's names and shapes, and is overwritten; it keeps its roles and its float types.
  * Half and bfloat16 become float32, booleans bytes, and integers other than uint8 indices. A
  * damaged file is WGT_ERROR_VALUE, another format or type WGT_ERROR_UNSUPPORTED, and a path that
  * cannot be read WGT_ERROR_IO. */
@@ -184,7 +184,8 @@ WGT_API wgt_status wgt_file_encode(wgt_file *file, wgt_store *store, wgt_format 
                                    void *buffer, size_t *size);
 
 /* A key's value, which lasts until the metadata changes, or NULL. Keys and values are UTF-8.
- * Setting a key to NULL removes it. */
+ * Setting a key to NULL removes it. A key that starts with "wengert.role." is WGT_ERROR_ARGUMENT.
+ */
 WGT_API const char *wgt_file_metadata(const wgt_file *file, const char *key);
 WGT_API wgt_status wgt_file_set_metadata(wgt_file *file, const char *key, const char *value);
 

@@ -42,6 +42,7 @@ void wgi_contents_free(const wgi_job *job, wgi_contents *contents) {
     wgi_give_back(job, &contents->tensors);
     wgi_give_back(job, &contents->strings);
     wgi_metadata_free(job, &contents->metadata);
+    wgi_metadata_free(job, &contents->roles);
 }
 
 /* ---- Onto the tape ----------------------------------------------------------------------- */
@@ -81,7 +82,7 @@ static bool record(const wgi_job *job, wgi_listed *tensor) {
 static bool add_all(const wgi_job *job, const wgi_contents *contents, wgt_store *store) {
     for (size_t i = 0; i < contents->count; i++) {
         const wgi_listed *tensor = wgi_listed_at(contents, i);
-        wgt_status status = wgt_store_add(store, tensor->name, tensor->value, contents->role);
+        wgt_status status = wgt_store_add(store, tensor->name, tensor->value, tensor->role);
         if (status != WGT_OK)
             return wgi_refuse(job, status, "%s", wgt_store_error(store));
     }

@@ -10,6 +10,7 @@ typedef struct wgi_listed {
     const wgi_encoding *encoding;
     wgt_shape shape;
     bool big_endian, fortran_order;
+    unsigned role;        /* in a store that is new to it */
     const uint8_t *bytes; /* within the file */
     size_t size;
 
@@ -22,7 +23,7 @@ typedef struct wgi_contents {
     size_t count;
     wgi_memory strings; /* where the names may lie */
     wgi_metadata metadata;
-    unsigned role; /* of the tensors, in a store that is new to them */
+    wgi_metadata roles; /* by a tensor's name */
 } wgi_contents;
 
 static inline wgi_listed *wgi_listed_at(const wgi_contents *contents, size_t index) {

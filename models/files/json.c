@@ -109,8 +109,7 @@ bool wgi_has_member(wgi_scanner *scanner, size_t count, const char *closer) {
 
 /* ---- Writing ----------------------------------------------------------------------------- */
 
-void wgi_put_string(wgi_sink *sink, const char *text) {
-    wgi_put_text(sink, "\"");
+void wgi_put_escaped(wgi_sink *sink, const char *text) {
     for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
         char spelled[8] = {(char)*at};
         if (*at < ' ')
@@ -119,5 +118,10 @@ void wgi_put_string(wgi_sink *sink, const char *text) {
             snprintf(spelled, sizeof spelled, "\\%c", *at);
         wgi_put_text(sink, spelled);
     }
+}
+
+void wgi_put_string(wgi_sink *sink, const char *text) {
+    wgi_put_text(sink, "\"");
+    wgi_put_escaped(sink, text);
     wgi_put_text(sink, "\"");
 }

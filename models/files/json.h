@@ -15,6 +15,8 @@ const char *wgi_scan_string(wgi_scanner *scanner, char **room);
  * false after an error. */
 bool wgi_has_member(wgi_scanner *scanner, size_t count, const char *closer);
 
+/* In quotes, and without them. */
 void wgi_put_string(wgi_sink *sink, const char *text);
+void wgi_put_escaped(wgi_sink *sink, const char *text);
 
 #endif

@@ -124,7 +124,7 @@ bool wgi_read_npy(const wgi_job *job, const uint8_t *bytes, size_t size, wgi_con
 
     wgi_scanner scanner = {job, bytes, bytes + start, bytes + start + length};
     wgi_listed tensor = {.name = "array", .bytes = scanner.end, .size = size - start - length};
-    contents->role = WGT_DATA;
+    tensor.role = WGT_DATA;
     return scan_header(&scanner, &tensor) && wgi_list_tensor(job, contents, &tensor);
 }
 

@@ -2,11 +2,24 @@
 #ifndef MODELS_FILES_SAFETENSORS_H
 #define MODELS_FILES_SAFETENSORS_H
 
+#include <string.h>
+
 #include "models/files/contents.h"
 #include "models/files/sink.h"
 
 #define WGI_METADATA_KEY "__metadata__"
 enum { WGI_LENGTH_SIZE = 8, WGI_LONGEST_HEADER = 100000000 };
+
+/* The format has no place for a role, so the metadata has "wengert.role.NAME": "data" for each
+ * float that takes no gradient. */
+#define WGI_ROLE_PREFIX "wengert.role."
+#define WGI_DATA_ROLE "data"
+
+/* The tensor whose role this key of the metadata gives, or NULL for any other key. */
+static inline const char *wgi_role_owner(const char *key) {
+    const size_t length = sizeof WGI_ROLE_PREFIX - 1;
+    return strncmp(key, WGI_ROLE_PREFIX, length) == 0 ? key + length : NULL;
+}
 
 /* The format has no magic word: this tells only that the header would fit in the file. */
 bool wgi_may_be_safetensors(const uint8_t *bytes, size_t size);

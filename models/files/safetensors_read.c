@@ -89,22 +89,28 @@ static bool scan_tensor(reader *r, const char *name) {
     return wgi_job_ok(job) && wgi_list_tensor(job, r->contents, &tensor);
 }
 
+static bool scan_pair(reader *r) {
+    const char *key = scan_key(r);
+    const char *value = key ? wgi_scan_string(&r->scanner, &r->room) : NULL;
+    if (!value)
+        return false;
+    const char *owner = wgi_role_owner(key);
+    return wgi_metadata_append(r->scanner.job, owner ? &r->contents->roles : &r->contents->metadata,
+                               owner ? owner : key, value);
+}
+
 static bool scan_metadata(reader *r) {
     const wgi_job *job = r->scanner.job;
-    wgi_metadata *metadata = &r->contents->metadata;
     if (r->has_metadata)
         return wgi_refuse(job, WGT_ERROR_VALUE, "the header has \"" WGI_METADATA_KEY "\" twice");
     r->has_metadata = true;
     if (wgi_accept(&r->scanner, "null"))
         return true;
     wgi_expect(&r->scanner, "{");
-    while (wgi_has_member(&r->scanner, metadata->count, "}")) {
-        const char *key = scan_key(r);
-        const char *value = key ? wgi_scan_string(&r->scanner, &r->room) : NULL;
-        if (!value || !wgi_metadata_append(job, metadata, key, value))
-            return false;
-    }
-    return wgi_job_ok(job) && wgi_metadata_sort(job, metadata);
+    for (size_t count = 0; wgi_has_member(&r->scanner, count, "}"); count++)
+        scan_pair(r);
+    return wgi_job_ok(job) && wgi_metadata_sort(job, &r->contents->metadata) &&
+           wgi_metadata_sort(job, &r->contents->roles);
 }
 
 static bool scan_header(reader *r) {
@@ -165,6 +171,14 @@ static bool check_ranges(const reader *r) {
                                "the last %zu bytes belong to no tensor", left);
 }
 
+static void find_roles(wgi_contents *contents) {
+    for (size_t i = 0; i < contents->count; i++) {
+        wgi_listed *tensor = wgi_listed_at(contents, i);
+        const char *role = wgi_metadata_get(&contents->roles, tensor->name);
+        tensor->role = role && strcmp(role, WGI_DATA_ROLE) == 0 ? WGT_DATA : WGT_VARIABLE;
+    }
+}
+
 bool wgi_may_be_safetensors(const uint8_t *bytes, size_t size) {
     return size >= WGI_LENGTH_SIZE &&
            wgi_get_bits(bytes, WGI_LENGTH_SIZE, false) <= size - WGI_LENGTH_SIZE;
@@ -190,6 +204,6 @@ bool wgi_read_safetensors(const wgi_job *job, const uint8_t *bytes, size_t size,
     if (!scan_header(&r) || !check_names(job, contents) || !check_ranges(&r))
         return false;
     sort(contents, as_in_header);
-    contents->role = WGT_VARIABLE;
+    find_roles(contents);
     return true;
 }

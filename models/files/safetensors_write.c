@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "models/files/json.h"
+#include "models/shapes.h"
 
 enum { WIDEST = 8 };
 
@@ -24,15 +25,28 @@ static bool check_names(const wgi_job *job, const wgt_store *store) {
     return true;
 }
 
-static void put_metadata(wgi_sink *sink, const wgi_metadata *metadata) {
-    wgi_put_text(sink, "\"" WGI_METADATA_KEY "\":{");
-    for (size_t i = 0; i < metadata->count; i++) {
-        wgi_put_text(sink, i ? "," : "");
-        wgi_put_string(sink, wgi_key_at(metadata, i));
-        wgi_put_text(sink, ":");
-        wgi_put_string(sink, wgi_value_at(metadata, i));
+/* The first pair opens the metadata. */
+static void put_pair(wgi_sink *sink, size_t before, const char *prefix, const char *key,
+                     const char *value) {
+    wgi_put_text(sink, before ? ",\"" : "\"" WGI_METADATA_KEY "\":{\"");
+    wgi_put_text(sink, prefix);
+    wgi_put_escaped(sink, key);
+    wgi_put_text(sink, "\":");
+    wgi_put_string(sink, value);
+}
+
+/* Returns whether there was any. */
+static bool put_metadata(wgi_sink *sink, wgt_store *store, const wgi_metadata *metadata) {
+    size_t count = 0;
+    for (; count < metadata->count; count++)
+        put_pair(sink, count, "", wgi_key_at(metadata, count), wgi_value_at(metadata, count));
+    for (size_t i = 0; i < wgt_store_count(store); i++) {
+        wgt_var x = tensor_at(sink, store, i);
+        if (is_float(wgt_type_of(x)) && !wgt_takes_gradient(x))
+            put_pair(sink, count++, WGI_ROLE_PREFIX, wgt_store_name(store, i), WGI_DATA_ROLE);
     }
-    wgi_put_text(sink, "}");
+    wgi_put_text(sink, count ? "}" : "");
+    return count > 0;
 }
 
 /* Moves *offset past the tensor's bytes. */
@@ -58,11 +72,10 @@ static void put_header(wgi_sink *sink, wgt_store *store, const wgi_metadata *met
             offset_by_width[narrower] += wgt_size(x) * width_of(x);
     }
     wgi_put_text(sink, "{");
-    if (metadata->count)
-        put_metadata(sink, metadata);
+    const bool has_metadata = put_metadata(sink, store, metadata);
     for (size_t i = 0; i < wgt_store_count(store); i++) {
         wgt_var x = tensor_at(sink, store, i);
-        wgi_put_text(sink, i || metadata->count ? "," : "");
+        wgi_put_text(sink, i || has_metadata ? "," : "");
         put_entry(sink, wgt_store_name(store, i), x, &offset_by_width[width_of(x)]);
     }
     wgi_put_text(sink, "}");

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Running statistics are known by name, as a file loaded into an empty store is all variables. */
+/* Running statistics are known by name, as in a file from PyTorch they are variables. */
 static bool is_trained(wgt_var node, wgt_store *store) {
     if (!wgt_takes_gradient(node) || strcmp(wgt_node_op(node), "parameter") != 0)
         return false;

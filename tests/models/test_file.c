@@ -64,6 +64,29 @@ static void a_loaded_file_is_saved_as_it_was(void **state) {
     assert_memory_equal(second.bytes, first.bytes, first.size);
 }
 
+static void an_empty_store_gets_the_roles_back(void **state) {
+    bench *b = *state;
+    add_model(b, 3);
+    wgt_store_add(b->store, "\"mean\"", wgt_scalar(b->tape, 2), WGT_DATA);
+    wgt_store_add(b->store, "", wgt_scalar(b->tape, 2), WGT_DATA);
+    const blob file = encoded(b, WGT_SAFETENSORS);
+    empty_store(b);
+    assert_decodes(b, file);
+    assert_true(wgt_takes_gradient(stored(b, "w")) && wgt_takes_gradient(stored(b, "rate")));
+    assert_false(wgt_takes_gradient(stored(b, "\"mean\"")) || wgt_takes_gradient(stored(b, "")));
+    assert_null(wgt_file_metadata_key(b->file, 0));
+    assert_refusal(b, wgt_file_set_metadata(b->file, "wengert.role.w", "data"), WGT_ERROR_ARGUMENT,
+                   "are taken");
+
+    empty_store(b);
+    assert_decodes(b,
+                   safetensors_of("{\"w\":{\"dtype\":\"F32\",\"shape\":[],\"data_offsets\":[0,4]},"
+                                  "\"__metadata__\":{\"wengert.role.w\":\"data\","
+                                  "\"wengert.role.gone\":\"data\"}}",
+                                  BYTES("abcd")));
+    assert_false(wgt_takes_gradient(stored(b, "w")));
+}
+
 static void a_full_store_keeps_its_order_roles_and_float_types(void **state) {
     bench *b = *state;
     blob file = model_file(b);
@@ -280,6 +303,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(every_bit_comes_back),
         FILE_TEST(a_loaded_file_is_saved_as_it_was),
+        FILE_TEST(an_empty_store_gets_the_roles_back),
         FILE_TEST(a_full_store_keeps_its_order_roles_and_float_types),
         FILE_TEST(a_plan_sees_what_is_loaded),
         FILE_TEST(a_store_that_does_not_fit_is_left_alone),
