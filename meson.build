@@ -31,7 +31,12 @@ subdir('core')
 subdir('ops')
 
 # The part of models/ that is in the library. The rest serves the command.
-library_sources += files('models/minimize.c', 'models/optimizer.c', 'models/schedule.c')
+library_sources += files(
+  'models/minimize.c',
+  'models/optimizer.c',
+  'models/parameters.c',
+  'models/schedule.c',
+)
 subdir('models/files')
 subdir('models/layers')
 

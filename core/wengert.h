@@ -14,8 +14,8 @@
  *   values of two tapes. Shapes and axes other than those stated are WGT_ERROR_SHAPE, and types
  *   WGT_ERROR_TYPE. A call that returns a status returns that of its tape, store or plan.
  * Shapes.  Row-major, with NumPy's broadcasting and negative axes.
- * Types.  Operands have one type, which is also the result's. Only a rank-0 constant takes the
- *   type of the other operand.
+ * Types.  Operands have one type, which is also the result's. Only in an elementwise op does a
+ *   rank-0 constant take the type of the other operand.
  * Ownership.  The caller frees what a _new call or wgt_compile returns, and a _free call accepts
  *   NULL. Arrays, strings and options are copied before the call returns. A returned string
  *   belongs to the library.
@@ -461,8 +461,9 @@ WGT_API wgt_var wgt_svm_loss(wgt_var scores, wgt_var labels);
 /* (prediction - target)^2, for floats of one shape. */
 WGT_API wgt_var wgt_squared_error(wgt_var prediction, wgt_var target);
 
-/* -target log sigmoid(logits) - (1 - target) log sigmoid(-logits), for floats of one shape. */
-WGT_API wgt_var wgt_binary_cross_entropy(wgt_var logits, wgt_var target);
+/* Binary cross-entropy, from logits and not probabilities, for floats of one shape:
+ * -target log sigmoid(logits) - (1 - target) log sigmoid(-logits). */
+WGT_API wgt_var wgt_sigmoid_cross_entropy(wgt_var logits, wgt_var target);
 
 /* ---- Random numbers ---------------------------------------------------------------------- */
 /* A random number is a function of a seed, a stream and its index: there is no hidden state. */

@@ -68,8 +68,6 @@ static wgt_optimizer with_defaults(wgt_optimizer options) {
         options.beta2 = options.method == WGT_RMSPROP ? 0.99 : 0.999;
     if (options.epsilon == 0)
         options.epsilon = 1e-8;
-    if (options.weight_decay == 0 && options.method == WGT_ADAMW)
-        options.weight_decay = 0.01;
     if (!options.name)
         options.name = "optimizer";
     return options;

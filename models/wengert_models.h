@@ -10,6 +10,9 @@
 extern "C" {
 #endif
 
+/* Stands for 0 in an option whose default is another number: an epsilon, a beta, a momentum. */
+#define WGT_ZERO 1e-100
+
 /* ---- Layers ------------------------------------------------------------------------------ */
 /* A layer is a function, and a net is C code that calls some. The layer `name` keeps its tensors in
  * the store as "name.weight" and so on, named and laid out as in PyTorch's state_dict. In training
@@ -29,7 +32,7 @@ typedef enum wgt_start {
 typedef struct wgt_nn {
     size_t size;      /* sizeof(wgt_nn) */
     wgt_store *store; /* the caller's */
-    int training;     /* nonzero: train; zero: evaluate, which changes nothing in the store */
+    int training;     /* nonzero: train; zero: evaluate, where no layer adds or assigns */
     wgt_start start;
     double gain;  /* multiplies the start's deviation; default 1 */
     int64_t seed; /* decides the first weights, and what dropout drops */
@@ -79,11 +82,6 @@ WGT_API wgt_var wgt_nn_dropout(const wgt_nn *nn, const char *name, wgt_var x, do
 WGT_API wgt_var wgt_nn_attention(const wgt_nn *nn, const char *name, wgt_var x, int64_t heads,
                                  const wgt_nn_options *options);
 
-/* Lists the store's variables that the tape has used, in that order and without running
- * statistics, and returns their number. With NULL and 0 it only counts them. Otherwise more than
- * `capacity` is WGT_ERROR_ARGUMENT. After any error it returns 0. */
-WGT_API size_t wgt_nn_parameters(const wgt_nn *nn, wgt_tape *tape, wgt_var *out, size_t capacity);
-
 /* ---- Rate schedules ---------------------------------------------------------------------- */
 
 /* With t counted from the end of the warm-up, and p = min(t / steps, 1): */
@@ -110,9 +108,8 @@ WGT_API wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step);
 
 typedef enum wgt_method { WGT_SGD, WGT_ADAM, WGT_ADAMW, WGT_RMSPROP } wgt_method;
 
-/* The formulas and defaults are PyTorch's. NULL, or a field of zero, means the default, which is
- * plain SGD. It is WGT_ERROR_ARGUMENT to set a field that the method does not use. Where the
- * default is not 0, 1e-100 serves for 0. */
+/* The formulas are PyTorch's, and so are the defaults, but for AdamW's decay. NULL is plain SGD.
+ * It is WGT_ERROR_ARGUMENT to set a field that the method does not use. */
 typedef struct wgt_optimizer {
     size_t size; /* sizeof(wgt_optimizer) */
     wgt_method method;
@@ -121,19 +118,25 @@ typedef struct wgt_optimizer {
     double beta1;        /* Adam, AdamW: memory of the gradient, below 1; default 0.9 */
     double beta2;        /* memory of its square, below 1; default 0.999, for RMSprop 0.99 */
     double epsilon;      /* Adam, AdamW, RMSprop: added to the root mean square; default 1e-8 */
-    double weight_decay; /* g += decay w; default: none. AdamW: w -= rate decay w; default 0.01 */
+    double weight_decay; /* g += decay w, or for AdamW w -= rate decay w; default: none */
     double clip_value;   /* first, each element of a gradient is clamped to this size... */
     double clip_norm;    /* ...then all are scaled to at most this joint norm; default: neither */
     const wgt_schedule *schedule; /* multiplies the rate; default: none */
     const char *name; /* starts the names of its state in the store; default "optimizer" */
 } wgt_optimizer;
 
+/* Lists the store's variables that the tape has used, in that order and without a batch norm's
+ * running statistics, and returns their number. With NULL and 0 it only counts them. Otherwise more
+ * than `capacity` is WGT_ERROR_ARGUMENT. After any error it returns 0. */
+WGT_API size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *out, size_t capacity);
+
 /* These record one step, as assignments to the parameters and the optimizer's state, which take
  * effect at wgt_commit or at each run of a plan. State that the store lacks is added at once, as
  * zeros, under names of at most 255 bytes. `rate` is a float of rank 0. */
 
-/* Down the gradient of `loss`, a float of one element, for all that wgt_nn_parameters would list:
- * the store's variables that the loss's tape has used. None is WGT_ERROR_ARGUMENT. */
+/* Down the gradient of `loss`, a float of one element, for all that wgt_used_parameters would list.
+ * Those that the loss does not depend on have a gradient of 0, so decay and momentum still move
+ * them. None is WGT_ERROR_ARGUMENT. */
 WGT_API wgt_status wgt_optimizer_minimize(const wgt_optimizer *optimizer, wgt_store *store,
                                           wgt_var loss, wgt_var rate);
 

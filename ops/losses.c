@@ -24,9 +24,9 @@ wgt_var wgt_squared_error(wgt_var prediction, wgt_var target) {
 }
 
 /* -log sigmoid(x) = softplus(-x). A target of 0 or 1 silences an infinite term. */
-wgt_var wgt_binary_cross_entropy(wgt_var logits, wgt_var target) {
+wgt_var wgt_sigmoid_cross_entropy(wgt_var logits, wgt_var target) {
     wgt_var in[] = {logits, target};
-    if (!open_alike("binary_cross_entropy", in))
+    if (!open_alike("sigmoid_cross_entropy", in))
         return in[0];
     wgt_var if_true = wgi_chain(in[1], wgt_softplus(wgt_neg(in[0])));
     wgt_var if_false = wgi_chain(wgt_sub(wgi_number_like(in[1], 1), in[1]), wgt_softplus(in[0]));

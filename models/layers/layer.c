@@ -27,7 +27,8 @@ wgt_var wgi_layer_failed(const wgi_layer *layer) {
 
 /* ---- The call ---------------------------------------------------------------------------- */
 
-const char *wgi_read_nn(wgt_nn *nn, const wgt_nn *given) {
+/* Both copy what the caller gave, and return NULL or what is wrong with it. */
+static const char *read_nn(wgt_nn *nn, const wgt_nn *given) {
     const char *fault = wgi_copy_sized(nn, sizeof *nn, given);
     if (fault || !given)
         return fault ? fault : "the wgt_nn is NULL";
@@ -71,7 +72,7 @@ static wgt_nn_options with_defaults(wgt_nn_options options) {
 bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_options *options,
                     unsigned takes) {
     layer->tape = x.tape;
-    const char *fault = wgi_read_nn(&layer->nn, nn);
+    const char *fault = read_nn(&layer->nn, nn);
     if (!fault && (!layer->name || !*layer->name))
         fault = "the layer needs a name";
     if (!fault)

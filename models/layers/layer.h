@@ -31,9 +31,6 @@ typedef struct wgi_layer {
 
 bool wgi_ends_with(const char *name, const char *ending);
 
-/* Copies the caller's wgt_nn. Returns NULL, or what is wrong with it. */
-const char *wgi_read_nn(wgt_nn *nn, const wgt_nn *given);
-
 /* Fills in the other fields. False if the tape has failed, then or before. */
 bool wgi_layer_open(wgi_layer *layer, const wgt_nn *nn, wgt_var x, const wgt_nn_options *options,
                     unsigned takes);

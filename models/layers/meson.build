@@ -3,6 +3,5 @@ library_sources += files(
   'dropout.c',
   'layer.c',
   'norms.c',
-  'parameters.c',
   'weighted.c',
 )

@@ -58,7 +58,7 @@ static wgt_nn filled(wgt_tape *tape, layer_call *call) {
     wgt_nn nn = new_net();
     wgt_var parameters[4];
     call(&nn, tape);
-    size_t count = wgt_nn_parameters(&nn, tape, parameters, COUNT(parameters));
+    size_t count = wgt_used_parameters(tape, nn.store, parameters, COUNT(parameters));
     for (size_t i = 0; i < count; i++)
         wgt_store_set(nn.store, wgt_node_name(parameters[i]),
                       waves(tape, WGT_FLOAT64, (double)i + 1, wgt_shape_of(parameters[i])));
@@ -190,11 +190,11 @@ static void only_the_stores_current_trained_tensors_are_listed(void **state) {
     wgt_store_add(nn.store, "unused", ones, WGT_VARIABLE);
     linear(&other, tape);
     training_norm(&nn, tape);
-    assert_int_equal(wgt_nn_parameters(&nn, tape, listed, 2), 2);
+    assert_int_equal(wgt_used_parameters(tape, nn.store, listed, 2), 2);
     assert_int_equal(listed[0].id, wgt_param(tape, nn.store, "a.weight").id);
     assert_int_equal(listed[1].id, wgt_param(tape, nn.store, "a.bias").id);
 
-    assert_int_equal(wgt_nn_parameters(&nn, tape, listed, 1), 0);
+    assert_int_equal(wgt_used_parameters(tape, nn.store, listed, 1), 0);
     assert_fails(tape, WGT_ERROR_ARGUMENT, "there are 2, and room for 1");
     wgt_tape_reset(tape);
     free_net(tape, nn);

@@ -46,6 +46,20 @@ static void naming_a_parameter_does_not_hide_it(void **state) {
     wgt_store_free(store);
 }
 
+/* With no memory of the gradient or its square, Adam steps by the rate, whatever came before. */
+static void a_zero_that_is_asked_for_is_taken(void **state) {
+    wgt_tape *tape = *state;
+    wgt_store *store = new_store(tape);
+    const wgt_optimizer signs = {sizeof signs, WGT_ADAMW, .beta1 = WGT_ZERO, .beta2 = WGT_ZERO,
+                                 .epsilon = WGT_ZERO, .weight_decay = 0};
+    step_on(tape, store, &signs, "a");
+    assert_values(wgt_param(tape, store, "a"), 0, 2.5);
+    wgt_store_set(store, "data", wgt_constant(tape, -0.25));
+    step_on(tape, store, &signs, "a");
+    assert_values(wgt_param(tape, store, "a"), 0, 3);
+    wgt_store_free(store);
+}
+
 static void misuse_is_named(void **state) {
     wgt_tape *tape = *state;
     wgt_store *store = new_store(tape);
@@ -83,6 +97,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(only_the_variables_in_use_move),
         TAPE_TEST(naming_a_parameter_does_not_hide_it),
+        TAPE_TEST(a_zero_that_is_asked_for_is_taken),
         TAPE_TEST(misuse_is_named),
         TAPE_TEST(a_lack_of_memory_moves_nothing),
     };

@@ -45,7 +45,7 @@ static const struct reference {
     {pytorch_adam, OPTIMIZER(.method = WGT_ADAM)},
     {pytorch_adam_tuned, OPTIMIZER(.method = WGT_ADAM, .beta1 = 0.7, .beta2 = 0.9, .epsilon = 1e-3,
                                    .weight_decay = 0.02)},
-    {pytorch_adamw, OPTIMIZER(.method = WGT_ADAMW)},
+    {pytorch_adamw, OPTIMIZER(.method = WGT_ADAMW, .weight_decay = 0.01)},
     {pytorch_adamw_cosine, OPTIMIZER(.method = WGT_ADAMW, .weight_decay = 0.3, .clip_norm = 0.3,
                                      .schedule = SCHEDULE(.curve = WGT_CURVE_COSINE, .warmup = 20,
                                                           .steps = 80, .factor = 0.1))},

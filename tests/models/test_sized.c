@@ -40,8 +40,6 @@ static void nets(void **state) {
     assert_values(wgt_nn_linear(&older, "a", x, 1, NULL), 0, 0);
     NEWER(wgt_nn, newer, .store = store);
     assert_values(wgt_nn_linear(&newer.known, "a", x, 1, NULL), 0, 0);
-    assert_int_equal(wgt_nn_parameters(&older, tape, NULL, 0), 2);
-    assert_int_equal(wgt_nn_parameters(&newer.known, tape, NULL, 0), 2);
     newer.future = 1;
     wgt_nn_linear(&newer.known, "a", x, 1, NULL);
     assert_too_new(tape);

@@ -88,7 +88,7 @@ EDGE(squared_error_does_not_overflow_on_the_way) {
     assert_slopes(loss, x, FEW_ULPS, root / 2, 0, 0, 0);
 }
 
-EDGE(binary_cross_entropy_in_its_tails) {
+EDGE(sigmoid_cross_entropy_in_its_tails) {
     const double e = exp(-50);
     const struct {
         double logit, target, loss, slope;
@@ -96,19 +96,19 @@ EDGE(binary_cross_entropy_in_its_tails) {
                 {INF, 1, 0, 0}, {-INF, 0, 0, 0}, {INF, 0, INF, 1}, {0, 1, log(2), -0.5}};
     for (size_t i = 0; i < COUNT(rows); i++) {
         wgt_var logit = VECTOR(rows[i].logit), target = VECTOR(rows[i].target);
-        wgt_var loss = wgt_binary_cross_entropy(logit, target);
+        wgt_var loss = wgt_sigmoid_cross_entropy(logit, target);
         assert_values(loss, FEW_ULPS, rows[i].loss);
         assert_slopes(loss, logit, FEW_ULPS, rows[i].slope);
         assert_slopes(loss, target, FEW_ULPS, -rows[i].logit);
     }
 }
 
-EDGE(binary_cross_entropy_is_smooth_at_zero) {
-    wgt_var logit = VECTOR(0), target = VECTOR(0.5), loss = wgt_binary_cross_entropy(logit, target);
+EDGE(sigmoid_cross_entropy_is_smooth_at_zero) {
+    wgt_var logit = VECTOR(0), target = VECTOR(0.5), loss = wgt_sigmoid_cross_entropy(logit, target);
     assert_values(wgt_hessian(loss, (wgt_var[]){logit, target}, 2), FEW_ULPS, 0.25, -1, -1, 0);
     wgt_var small = VECTOR(0x1p-20);
-    assert_slopes(wgt_binary_cross_entropy(target, small), small, FEW_ULPS, -0.5);
-    assert_slopes(wgt_binary_cross_entropy(small, target), target, FEW_ULPS, -0x1p-20);
+    assert_slopes(wgt_sigmoid_cross_entropy(target, small), small, FEW_ULPS, -0.5);
+    assert_slopes(wgt_sigmoid_cross_entropy(small, target), target, FEW_ULPS, -0x1p-20);
 }
 
 EDGE(nan_passes_through_every_loss) {
@@ -118,8 +118,8 @@ EDGE(nan_passes_through_every_loss) {
     assert_values(entropy(target, scores), 0, NAN);
     assert_values(wgt_svm_loss(scores, INDICES(0)), 0, NAN);
     assert_values(wgt_squared_error(scores, target), 0, NAN);
-    assert_values(wgt_binary_cross_entropy(scores, target), 0, NAN);
-    assert_values(wgt_binary_cross_entropy(target, scores), 0, NAN);
+    assert_values(wgt_sigmoid_cross_entropy(scores, target), 0, NAN);
+    assert_values(wgt_sigmoid_cross_entropy(target, scores), 0, NAN);
 }
 
 int main(void) {
@@ -132,8 +132,8 @@ int main(void) {
         EDGE_TEST(the_hinge_is_a_relu),
         EDGE_TEST(squared_error_at_a_zero_residual_has_its_full_hessian),
         EDGE_TEST(squared_error_does_not_overflow_on_the_way),
-        EDGE_TEST(binary_cross_entropy_in_its_tails),
-        EDGE_TEST(binary_cross_entropy_is_smooth_at_zero),
+        EDGE_TEST(sigmoid_cross_entropy_in_its_tails),
+        EDGE_TEST(sigmoid_cross_entropy_is_smooth_at_zero),
         EDGE_TEST(nan_passes_through_every_loss),
     };
     return RUN_EVERYWHERE(tests);

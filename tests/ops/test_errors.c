@@ -98,7 +98,7 @@ static void linear_algebra(void **state) {
 static void losses(void **state) {
     wgt_tape *tape = *state;
     REFUSED(wgt_squared_error(ONES(2, 1), ONES(2)), SHAPE, "losses do not broadcast");
-    REFUSED(wgt_binary_cross_entropy(ONES(2, 1), ONES(2)), SHAPE, "losses do not broadcast");
+    REFUSED(wgt_sigmoid_cross_entropy(ONES(2, 1), ONES(2)), SHAPE, "losses do not broadcast");
     REFUSED(wgt_cross_entropy(ONES(2, 3), ONES(3), NULL), SHAPE, "losses do not broadcast");
     REFUSED(wgt_cross_entropy(ONES(2, 3), WHOLE(0, 2, 1), NULL), SHAPE, "labels [2], not [2,1]");
     REFUSED(wgt_svm_loss(ONES(2, 3), WHOLE(0, 1)), SHAPE, "need labels [2], not [1]");

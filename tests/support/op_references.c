@@ -220,7 +220,7 @@ dense expect_squared_error(const dense *x, const op_setting *s) {
     return mean_loss(total, count_of(x->shape));
 }
 
-dense expect_binary_cross_entropy(const dense *x, const op_setting *s) {
+dense expect_sigmoid_cross_entropy(const dense *x, const op_setting *s) {
     (void)s;
     long double total = 0;
     for (size_t i = 0; i < count_of(x->shape); i++) {

@@ -22,7 +22,7 @@ typedef dense expectation(const dense *x, const op_setting *s);
 expectation expect_where, expect_float32, expect_scale, expect_a_sin_b, expect_sum, expect_mean,
     expect_product, expect_max, expect_min, expect_norm, expect_logsumexp, expect_variance,
     expect_layer_norm, expect_argmax, expect_softmax, expect_log_softmax, expect_cumsum,
-    expect_cross_entropy, expect_svm_loss, expect_squared_error, expect_binary_cross_entropy;
+    expect_cross_entropy, expect_svm_loss, expect_squared_error, expect_sigmoid_cross_entropy;
 
 /* op_references_shapes.c */
 expectation expect_reshape, expect_transpose, expect_permute, expect_broadcast, expect_slice,

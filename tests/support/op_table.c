@@ -258,8 +258,8 @@ static const op_setting dropouts[] = {
     ROW(cross_entropy, entropies, expect_cross_entropy, false, cross_entropy(x, s))                \
     ROW(svm_loss, labelled_scores, expect_svm_loss, false, wgt_svm_loss(x[0], x[1]))               \
     ROW(squared_error, pairs, expect_squared_error, false, wgt_squared_error(x[0], x[1]))          \
-    ROW(binary_cross_entropy, pairs, expect_binary_cross_entropy, false,                           \
-        wgt_binary_cross_entropy(x[0], x[1]))                                                      \
+    ROW(sigmoid_cross_entropy, pairs, expect_sigmoid_cross_entropy, false,                           \
+        wgt_sigmoid_cross_entropy(x[0], x[1]))                                                      \
     ROW(uniform, draws, NULL, false, wgt_uniform(x[0], 1, s->type, s->shape))                      \
     ROW(normal, draws, NULL, false, wgt_normal(x[0], 2, s->type, s->shape))                        \
     ROW(dropout, dropouts, NULL, false, wgt_dropout(x[0], s->number, x[1], 3))                     \

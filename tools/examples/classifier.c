@@ -29,7 +29,7 @@ static wgt_var draw_batch(wgt_tape *tape, uint64_t step, wgt_var *labels) {
 int main(void) {
     wgt_tape *tape = wgt_tape_new(NULL);
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(NULL), .training = 1};
-    wgt_optimizer adamw = {.size = sizeof adamw, .method = WGT_ADAMW};
+    wgt_optimizer adamw = {.size = sizeof adamw, .method = WGT_ADAMW, .weight_decay = 0.01};
     wgt_var labels;
     for (uint64_t step = 0; step < STEPS && wgt_tape_status(tape) == WGT_OK; step++) {
         wgt_tape_reset(tape);

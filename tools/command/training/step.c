@@ -144,8 +144,8 @@ bool take_step(stepper *s, int64_t step, double rate, step_result *result) {
 
 static wgt_optimizer optimizer_of(const recipe *r) {
     wgt_optimizer optimizer = {.size = sizeof optimizer, .weight_decay = r->weight_decay};
-    if (r->optimizer == ADAM || r->optimizer == ADAMW) /* to AdamW, no decay means its default */
-        optimizer.method = r->optimizer == ADAMW && r->weight_decay > 0 ? WGT_ADAMW : WGT_ADAM;
+    if (r->optimizer == ADAM || r->optimizer == ADAMW)
+        optimizer.method = r->optimizer == ADAMW ? WGT_ADAMW : WGT_ADAM;
     if (r->optimizer == RMSPROP)
         optimizer.method = WGT_RMSPROP;
     if (r->optimizer == MOMENTUM || r->optimizer == NESTEROV)
@@ -167,9 +167,8 @@ static wgt_schedule schedule_of(const recipe *r, int64_t steps) {
 /* Notes the parameters that a rehearsal has left on the tape, and adds their optimizer's state. */
 static bool take_parameters(stepper *s) {
     const model *m = s->model;
-    wgt_nn nn = model_layers(m, true);
     wgt_var parameters[MAX_PARAMETERS];
-    s->parameter_count = wgt_nn_parameters(&nn, m->tape, parameters, MAX_PARAMETERS);
+    s->parameter_count = wgt_used_parameters(m->tape, m->store, parameters, MAX_PARAMETERS);
     s->sum_count = FIGURES;
     for (size_t i = 0; i < s->parameter_count; i++) {
         snprintf(s->names[i], sizeof s->names[i], "%s", wgt_node_name(parameters[i]));

@@ -13,25 +13,25 @@ static bool is_trained(wgt_var node, wgt_store *store) {
            wgt_param(node.tape, store, name).id == node.id;
 }
 
-size_t wgt_nn_parameters(const wgt_nn *nn, wgt_tape *tape, wgt_var *out, size_t capacity) {
-    wgt_nn known;
-    const char *fault = !out && capacity ? "the array is NULL" : wgi_read_nn(&known, nn);
-    if (fault) {
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: %s", fault);
+size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *out, size_t capacity) {
+    if (!store)
+        wgt_fail(tape, WGT_ERROR_MEMORY, "used_parameters: %s", wgt_store_error(store));
+    if (!out && capacity)
+        wgt_fail(tape, WGT_ERROR_ARGUMENT, "used_parameters: the array is NULL");
+    if (wgt_tape_status(tape) != WGT_OK)
         return 0;
-    }
     const wgt_position mark = wgt_mark(tape);
     const size_t nodes = wgt_node_count(tape);
     size_t count = 0;
     for (size_t i = 0; i < nodes; i++) {
         wgt_var node = wgt_node(tape, i);
-        if (is_trained(node, known.store) && count++ < capacity)
+        if (is_trained(node, store) && count++ < capacity && out)
             out[count - 1] = node;
     }
     if (wgt_node_count(tape) > nodes && wgt_tape_status(tape) == WGT_OK)
         wgt_rewind(tape, mark); /* asking after an overwritten parameter has made it a new leaf */
     if (out && count > capacity)
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "nn_parameters: there are %zu, and room for %zu", count,
+        wgt_fail(tape, WGT_ERROR_ARGUMENT, "used_parameters: there are %zu, and room for %zu", count,
                  capacity);
     return wgt_tape_status(tape) == WGT_OK ? count : 0;
 }
