@@ -31,7 +31,7 @@ size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *out, size_
     if (wgt_node_count(tape) > nodes && wgt_tape_status(tape) == WGT_OK)
         wgt_rewind(tape, mark); /* asking after an overwritten parameter has made it a new leaf */
     if (out && count > capacity)
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "used_parameters: there are %zu, and room for %zu", count,
-                 capacity);
+        wgt_fail(tape, WGT_ERROR_ARGUMENT, "used_parameters: there are %zu, and room for %zu",
+                 count, capacity);
     return wgt_tape_status(tape) == WGT_OK ? count : 0;
 }

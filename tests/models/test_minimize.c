@@ -50,8 +50,8 @@ static void naming_a_parameter_does_not_hide_it(void **state) {
 static void a_zero_that_is_asked_for_is_taken(void **state) {
     wgt_tape *tape = *state;
     wgt_store *store = new_store(tape);
-    const wgt_optimizer signs = {sizeof signs, WGT_ADAMW, .beta1 = WGT_ZERO, .beta2 = WGT_ZERO,
-                                 .epsilon = WGT_ZERO, .weight_decay = 0};
+    const wgt_optimizer signs = {sizeof signs,      WGT_ADAMW,           .beta1 = WGT_ZERO,
+                                 .beta2 = WGT_ZERO, .epsilon = WGT_ZERO, .weight_decay = 0};
     step_on(tape, store, &signs, "a");
     assert_values(wgt_param(tape, store, "a"), 0, 2.5);
     wgt_store_set(store, "data", wgt_constant(tape, -0.25));

@@ -152,7 +152,7 @@ static bool is_no_plan(wgt_plan *made) { return wgt_plan_free(made), !made; }
     X(VALUE, nn_embedding, LAYER(label), WGT_FLOAT32, 2, 2, PLAIN(wgt_nn_options))                 \
     X(VALUE, nn_dropout, LAYER(x), 0.5, PLAIN(wgt_nn_options))                                     \
     X(VALUE, nn_attention, LAYER(wgt_select(image, 0, 0)), 1, PLAIN(wgt_nn_options))               \
-    X(!, nn_parameters, NN, THE(tape), AT(out), 1)                                                 \
+    X(!, used_parameters, THE(tape), THE(store), AT(out), 1)                                               \
     X(VALUE, schedule_at, PLAIN(wgt_schedule), alone(label))                                       \
     X(STATUS, optimizer_minimize, ADAM, JOINED(y), RATE)                                           \
     X(STATUS, optimizer_step, ADAM, LIST(w), LIST(x), 1, RATE)                                     \

@@ -163,8 +163,8 @@ static void operands_that_do_not_fit_are_refused(void **state) {
     FAILS(wgt_gradients(s, &foreign, 1, &out), ARGUMENT, "different tapes");
     FAILS(wgt_gradients(s, NULL, 1, &out), ARGUMENT, "xs is NULL");
     FAILS(wgt_gradients(s, &s, 1, NULL), ARGUMENT, "out is NULL");
-    FAILS(wgt_vjp(x, s, &x, 1, &out), SHAPE, "is [], but the value is [2]");
-    FAILS(wgt_vjp(x, single, &x, 1, &out), TYPE, "is float32, but the value is float64");
+    FAILS(wgt_vjp(x, s, &x, 1, &out), SHAPE, "is float64 [], but the value is float64 [2]");
+    FAILS(wgt_vjp(x, single, &x, 1, &out), TYPE, "is float32 [2], but the value is float64");
     REFUSED(wgt_jvp(x, &x, &s, 1), SHAPE, "jvp: tangent 0 is float64 []");
     REFUSED(wgt_jvp(x, &x, NULL, 1), ARGUMENT, "the tangents are NULL");
     FAILS(wgt_hvp(x, &x, &x, 1, &out), SHAPE, "hvp: [2] is not a single number");

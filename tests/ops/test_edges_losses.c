@@ -104,7 +104,8 @@ EDGE(sigmoid_cross_entropy_in_its_tails) {
 }
 
 EDGE(sigmoid_cross_entropy_is_smooth_at_zero) {
-    wgt_var logit = VECTOR(0), target = VECTOR(0.5), loss = wgt_sigmoid_cross_entropy(logit, target);
+    wgt_var logit = VECTOR(0), target = VECTOR(0.5),
+            loss = wgt_sigmoid_cross_entropy(logit, target);
     assert_values(wgt_hessian(loss, (wgt_var[]){logit, target}, 2), FEW_ULPS, 0.25, -1, -1, 0);
     wgt_var small = VECTOR(0x1p-20);
     assert_slopes(wgt_sigmoid_cross_entropy(target, small), small, FEW_ULPS, -0.5);
