@@ -32,7 +32,7 @@ static wgt_status read_threads(wgt_options *options, wgi_error *error) {
     return WGT_OK;
 }
 
-wgt_status wgi_read_options(wgt_options *options, const wgt_options *given, wgi_error *error) {
+wgt_status wgi_read_allocator(wgt_options *options, const wgt_options *given, wgi_error *error) {
     wgt_status status = wgi_read_sized(options, sizeof *options, given, error);
     if (options->allocator && !(options->allocator->allocate && options->allocator->release)) {
         options->allocator = NULL;
@@ -41,6 +41,11 @@ wgt_status wgi_read_options(wgt_options *options, const wgt_options *given, wgi_
     }
     if (!options->allocator)
         options->allocator = &wgi_default_allocator;
+    return status;
+}
+
+wgt_status wgi_read_options(wgt_options *options, const wgt_options *given, wgi_error *error) {
+    wgt_status status = wgi_read_allocator(options, given, error);
     if (!options->kernels)
         options->kernels = setting("WENGERT_KERNELS");
     return status ? status : read_threads(options, error);

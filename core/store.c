@@ -16,7 +16,7 @@ struct wgt_store {
 wgt_store *wgt_store_new(const wgt_options *options) {
     wgt_options known;
     wgi_error error;
-    if (wgi_read_options(&known, options, &error))
+    if (wgi_read_allocator(&known, options, &error))
         return NULL;
     wgt_store *store = wgi_allocate(known.allocator, sizeof *store);
     if (store)

@@ -16,14 +16,18 @@ struct wgt_file {
 
 /* ---- The object -------------------------------------------------------------------------- */
 
-/* A tape judges the options and knows the default allocator. Every CPU has the plain kernels. */
+/* Copying is not worth threads or vectors, so the environment's settings cannot get in the way. */
+static wgt_tape *new_tape(const wgt_allocator *allocator) {
+    wgt_options options = {sizeof options, allocator, .kernels = "plain", .threads = 1};
+    return wgt_tape_new(&options);
+}
+
+/* A tape judges the allocator, and knows the default one. */
 wgt_file *wgt_file_new(const wgt_options *options) {
     wgt_options known;
     if (wgi_copy_sized(&known, sizeof known, options))
         return NULL;
-    known.size = sizeof known;
-    known.kernels = "plain";
-    wgt_tape *judge = wgt_tape_new(&known);
+    wgt_tape *judge = new_tape(known.allocator);
     const wgt_allocator *allocator = wgt_tape_allocator(judge);
     wgt_file *file = allocator ? allocator->allocate(allocator->user, sizeof *file) : NULL;
     if (file)
@@ -44,12 +48,10 @@ const char *wgt_file_error(const wgt_file *file) {
     return file ? file->error : "out of memory: there is no wgt_file";
 }
 
-/* Copying is not worth starting threads for. */
 static bool begin(wgt_file *file, const char *call, const char *path) {
     if (!file)
         return false;
-    wgt_options options = {.size = sizeof options, .allocator = &file->job.allocator, .threads = 1};
-    file->job = (wgi_job){wgt_tape_new(&options), file->job.allocator, call, path};
+    file->job = (wgi_job){new_tape(&file->job.allocator), file->job.allocator, call, path};
     return wgi_job_ok(&file->job);
 }
 

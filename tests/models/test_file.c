@@ -299,6 +299,19 @@ static void every_allocation_may_fail(void **state) {
     }
 }
 
+static void settings_for_tapes_do_not_matter(void **state) {
+    bench *b = *state;
+    blob saved = model_file(b);
+    setenv("WENGERT_THREADS", "many", 1), setenv("WENGERT_KERNELS", "none", 1);
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_file *file = wgt_file_new(NULL);
+    wgt_status status = wgt_file_decode(file, store, saved.bytes, saved.size);
+    unsetenv("WENGERT_THREADS"), unsetenv("WENGERT_KERNELS");
+    assert_int_equal(status, WGT_OK);
+    assert_int_equal(wgt_store_count(store), 3);
+    wgt_file_free(file), wgt_store_free(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(every_bit_comes_back),
@@ -315,6 +328,7 @@ int main(void) {
         FILE_TEST(a_mutated_file_loads_or_changes_nothing),
         FILE_TEST(memory_follows_the_size_of_the_file),
         FILE_TEST(every_allocation_may_fail),
+        FILE_TEST(settings_for_tapes_do_not_matter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
