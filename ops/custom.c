@@ -121,9 +121,9 @@ static bool find_output(const custom *how, const wgt_var *in, size_t count, wgt_
         return false;
     for (size_t i = 0; i < count; i++) {
         wgi_tensor value = wgi_value(in[i]);
-        arrays[i] = array_of(&value);
+        arrays[i] = (wgt_array){value.type, value.shape, NULL};
     }
-    *output = (wgt_array){arrays[0].type, arrays[0].shape, NULL};
+    *output = arrays[0];
     const wgt_custom_op *op = &how->callbacks;
     uint32_t pinned = wgi_pin(tape);
     const char *reason = op->shape ? op->shape(op->user, arrays, count, output) : NULL;

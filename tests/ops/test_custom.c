@@ -5,6 +5,7 @@
 
 static const char *dot_shape(void *user, const wgt_array *x, size_t count, wgt_array *y) {
     (void)user;
+    assert_null(x[count - 1].data);
     y->shape = WGT_SCALAR_SHAPE;
     return count == 2 && count_of(x[0].shape) == count_of(x[1].shape) ? NULL : "sizes differ";
 }
