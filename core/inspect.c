@@ -102,5 +102,6 @@ wgt_status wgt_local_gradient(wgt_var x, size_t which, size_t element, double *o
     wgt_read(local_gradient(x, which, element), WGT_FLOAT64, out, count);
     wgi_drop_nodes(tape, nodes);
     wgi_arena_back_to(&tape->values, position);
+    wgi_note_escape(x);
     return tape->error.status;
 }

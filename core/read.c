@@ -19,20 +19,12 @@ size_t wgt_size(wgt_var x) {
     return wgi_count(&shape);
 }
 
-static void note_escape(wgt_var x) {
-    uint32_t index = wgi_index(x) & ~WGI_GRADIENT_BIT;
-    if (x.tape->escape.count || !(wgi_node_at(x.tape, index)->flags & WGI_VARIES))
-        return;
-    x.tape->escape.node = index;
-    x.tape->escape.count = x.tape->count;
-}
-
 static double only_element(const char *call, wgt_var x, bool escapes) {
     wgi_tensor value;
     if (!wgi_look_up(call, x, true, &value))
         return NAN;
     if (escapes)
-        note_escape(x);
+        wgi_note_escape(x);
     if (wgi_count(&value.shape) == 1)
         return wgi_load(value.data, value.type, 0);
     wgt_fail(x.tape, WGT_ERROR_SHAPE, "%s: %s has %zu elements, not one", call,
@@ -78,7 +70,7 @@ wgt_status wgt_read(wgt_var x, wgt_type type, void *out, size_t count) {
     } else {
         wgi_tensor target = wgi_dense(type, &value.shape, out);
         wgi_copy(x.tape->machine, &target, &value);
-        note_escape(x);
+        wgi_note_escape(x);
         return WGT_OK;
     }
     return wgt_tape_status(x.tape);

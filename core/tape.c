@@ -167,6 +167,14 @@ wgi_assignment wgi_pop_assignment(wgt_tape *tape) {
     return latest;
 }
 
+void wgi_note_escape(wgt_var x) {
+    uint32_t index = wgi_index(x) & ~WGI_GRADIENT_BIT;
+    if (x.tape->escape.count || !(wgi_node_at(x.tape, index)->flags & WGI_VARIES))
+        return;
+    x.tape->escape.node = index;
+    x.tape->escape.count = x.tape->count;
+}
+
 void wgi_drop_nodes(wgt_tape *tape, uint32_t count) {
     while (tape->assignment > count)
         wgi_pop_assignment(tape);

@@ -159,6 +159,9 @@ static inline uint32_t wgi_pin(wgt_tape *tape) {
 /* Fails the tape if a rule or callback is running on it. */
 bool wgi_is_idle(wgt_tape *tape, const char *call);
 
+/* Remembers the first value that varies and was given to C, for wgt_compile to object to. */
+void wgi_note_escape(wgt_var x);
+
 /* Drops the nodes from `count` on, but not the memory of their values. */
 void wgi_drop_nodes(wgt_tape *tape, uint32_t count);
 

@@ -38,6 +38,10 @@ static void what_would_freeze_is_refused(void **state) {
     assert_refused(x, wgt_item(x) > 0 ? wgt_mul(x, x) : x, WGT_ERROR_UNSUPPORTED,
                    "node 0 (variable \"x\") was read into C before node 1 (mul)");
     x = wgt_scalar(tape, 2);
+    double slope;
+    wgt_local_gradient(wgt_square(x), 0, 0, &slope, 1);
+    assert_refused(x, wgt_scale(x, slope), WGT_ERROR_UNSUPPORTED, "(square) was read into C");
+    x = wgt_scalar(tape, 2);
     assert_refused(x, wgt_mul(x, wgt_named(wgt_scalar(tape, 3), "rate")), WGT_ERROR_UNSUPPORTED,
                    "\"rate\") is neither an input nor a parameter");
     x = wgt_scalar(tape, 2);
