@@ -24,6 +24,7 @@ static inline uint64_t wgi_mix(uint64_t x) {
     return x ^ (x >> 31);
 }
 
+/* Exported C names parameters by this, so its values must never change. */
 uint64_t wgi_hash(uint64_t seed, const void *bytes, size_t size);
 
 /* NULL if the key is absent. */

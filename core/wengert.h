@@ -101,11 +101,12 @@ typedef struct wgt_axes {
     bool keep;
 } wgt_axes;
 
+/* A list has 1 to 8 numbers. The comma after it keeps an empty one from compiling. */
 /* clang-format off */
-#define WGT_SHAPE(...)     (WGT_LITERAL_(wgt_shape){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__}})
+#define WGT_SHAPE(...)     (WGT_LITERAL_(wgt_shape){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__,}})
 #define WGT_SCALAR_SHAPE   (WGT_LITERAL_(wgt_shape){0, {0}})
-#define WGT_AXES(...)      (WGT_LITERAL_(wgt_axes){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__}, false})
-#define WGT_KEEP_AXES(...) (WGT_LITERAL_(wgt_axes){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__}, true})
+#define WGT_AXES(...)      (WGT_LITERAL_(wgt_axes){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__,}, false})
+#define WGT_KEEP_AXES(...) (WGT_LITERAL_(wgt_axes){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__,}, true})
 #define WGT_ALL_AXES       (WGT_LITERAL_(wgt_axes){-1, {0}, false})
 #define WGT_COUNT_(...) WGT_NINTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 #define WGT_NINTH_(a, b, c, d, e, f, g, h, ninth, ...) ninth
@@ -210,11 +211,12 @@ WGT_API double wgt_item(wgt_var x);
  * wgt_size(x). A failed value fills `out` with NaN, or 0 for the integer types. */
 WGT_API wgt_status wgt_read(wgt_var x, wgt_type type, void *out, size_t count);
 
-/* A plan cannot repeat what C does with a number, so wgt_compile objects if wgt_item or wgt_read
- * gave out a value that varies while the graph was still being recorded. These two are allowed.
- * wgt_peek is wgt_item for a number that is only logged. wgt_branch tells whether the only element
- * of a condition is not 0, and records a guard, which fails a plan's run if that changes. After
- * an error they give NaN and false. */
+/* A plan cannot repeat what C does with a number, so wgt_compile objects if wgt_item, wgt_read or
+ * wgt_local_gradient gave out a value that varies while the graph was still being recorded; a
+ * rewind to before the read forgets it. These two are allowed. wgt_peek is wgt_item for a number
+ * that is only logged. wgt_branch tells whether the only element of a condition is not 0, and
+ * records a guard, which fails a plan's run if that changes. After an error they give NaN and
+ * false. */
 WGT_API double wgt_peek(wgt_var x);
 WGT_API bool wgt_branch(wgt_var condition);
 
@@ -518,7 +520,8 @@ WGT_API wgt_status wgt_commit(wgt_tape *tape);
 /* ---- Plans ------------------------------------------------------------------------------- */
 /* A plan replays a recorded graph on new inputs, and allocates nothing as it runs. It outlives
  * its tape, but not the stores, pool and custom ops' `user` that the graph used. Its errors do not
- * stick. One thread at a time uses a plan; a NULL plan is one that failed to compile. */
+ * stick. One thread at a time uses a plan. A NULL plan is one that failed to compile, and calls on
+ * it are WGT_ERROR_ARGUMENT. */
 
 typedef struct wgt_plan_options {
     size_t size;        /* sizeof(wgt_plan_options) */
@@ -529,8 +532,8 @@ typedef struct wgt_plan_options {
 /* Compiles what the outputs, the guards and the pending assignments need, for the tape's kernels
  * and threads. Inputs are variables or data, and every other leaf must be a parameter or a
  * constant, which is frozen. NULL fails the tape, and success leaves it as it was. A checkpoint, a
- * result of wgt_grad and an early wgt_item or wgt_read are WGT_ERROR_UNSUPPORTED, and a buffer that
- * is too small is WGT_ERROR_MEMORY. */
+ * leaf that breaks this rule, a result of wgt_grad and an early read into C are
+ * WGT_ERROR_UNSUPPORTED, and a buffer that is too small is WGT_ERROR_MEMORY. */
 WGT_API wgt_plan *wgt_compile(wgt_tape *tape, const wgt_var *inputs, size_t input_count,
                               const wgt_var *outputs, size_t output_count,
                               const wgt_plan_options *options);
@@ -600,7 +603,7 @@ typedef struct wgt_custom_op {
     void *user;       /* passed to the callbacks; must outlive the node */
 
     /* Sets the output's type and shape, which start as the first input's, from the inputs' types
-     * and shapes. May be NULL. */
+     * and shapes. Their `data` is NULL: a plan has one shape for all values. May be NULL. */
     const char *(*shape)(void *user, const wgt_array *inputs, size_t count, wgt_array *output);
 
     /* Fills output->data. */

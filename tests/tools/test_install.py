@@ -48,6 +48,15 @@ class ProjectTest(InstalledTest):
             self.succeed(os.environ.get("CC", "cc"), "-std=c11", *flags, "-x", "c", "use")
             self.succeed(os.environ.get("CXX", "c++"), "-std=c++11", *flags, "-x", "c++", "use")
 
+    def test_an_empty_list_of_sizes_or_axes_does_not_compile(self):
+        flags = ["-fsyntax-only", *self.pkg_config("--cflags")]
+        for macro in ("WGT_SHAPE", "WGT_AXES", "WGT_KEEP_AXES"):
+            use = f"#include <wengert.h>\nvoid f(void) {{ (void){macro}(LIST); }}\n"
+            (self.folder / "use.c").write_text(use)
+            self.succeed("cc", "-DLIST=1", *flags, "use.c")
+            with self.assertRaises(AssertionError):
+                self.succeed("cc", "-DLIST=", *flags, "use.c")
+
     def test_pkg_config_knows_the_version(self):
         self.assertEqual(self.pkg_config("--modversion"), [os.environ["WENGERT_VERSION"]])
 
