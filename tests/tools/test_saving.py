@@ -85,7 +85,8 @@ class SavingTest(ToolTest):
         self.assert_refused([*resume, "--lr", "1"], "--lr 2e-3, not 1")
         self.assert_refused([*resume, "--epochs", "1"], "already past")
         self.assert_refused([*resume, "--data", write_stripes(self.folder / "b", 91)], "other data")
-        self.wengert(*resume, "--data", write_stripes(self.folder / "moved"), "--save", "copy")
+        moved = write_stripes(self.folder / "moved")
+        self.wengert(*resume, "--data", moved, "--lr", "0.002", "--save", "copy")
         self.assertEqual((self.folder / "copy").read_bytes(), self.file.read_bytes())
 
     def test_no_recipe_fills_a_gap_in_a_file(self):

@@ -150,6 +150,12 @@ bool resolve_recipe(recipe *r) {
 
 /* ---- From and to a file ------------------------------------------------------------------ */
 
+/* A number has many spellings, such as 0.002 and 2e-3. */
+static bool mean_the_same(const char *a, const char *b) {
+    double x, y;
+    return strcmp(a, b) == 0 || (!read_number(a, &x) && !read_number(b, &y) && x == y);
+}
+
 bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
     for (size_t i = 0; i < SETTINGS; i++) {
         const char *name = settings[i].name, *typed = r->typed[i] ? r->text[i] : NULL;
@@ -163,7 +169,7 @@ bool read_recipe(recipe *r, const wgt_file *saved, const char *path) {
         const char *wanted = read_setting(r, i);
         if (wanted)
             return fail("%s: its %s must be %s, not '%s'", path, name, wanted, r->text[i]);
-        if (typed && strcmp(typed, r->text[i]) != 0)
+        if (typed && !mean_the_same(typed, r->text[i]))
             return fail("%s was trained with --%s %s, not %s; of a run's settings, only --epochs "
                         "can change",
                         path, name, r->text[i], typed);
