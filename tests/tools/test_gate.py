@@ -72,6 +72,12 @@ class GateTest(ToolTest):
         self.assertTrue((self.folder / "link").is_symlink())
         self.assertIn("digraph", (self.folder / "target").read_text())
 
+    def test_a_private_file_stays_private(self):
+        file = self.folder / "gate.dot"
+        file.touch(0o600)
+        self.wengert("gate", "--dot", file)
+        self.assertEqual(file.stat().st_mode & 0o777, 0o600)
+
     def test_dot_in_a_missing_folder(self):
         self.assert_refused(["gate", "--dot", "no/gate.dot"], "no/gate.dot", "No such file")
 

@@ -122,10 +122,14 @@ bool check_writable(const char *file) {
            fail("cannot write %s: %s", file, strerror(errno));
 }
 
-static bool write_file(const char *file, file_filler *fill, void *user) {
+/* It takes the permissions of `earlier`, unless that is NULL. */
+static bool write_file(const char *file, const struct stat *earlier, file_filler *fill,
+                       void *user) {
     FILE *stream = fopen(file, "w");
     if (!stream)
         return false;
+    if (earlier)
+        fchmod(fileno(stream), earlier->st_mode & 0777); /* where the file system has modes */
     bool written = fill(stream, user) && !ferror(stream);
     return fclose(stream) == 0 && written;
 }
@@ -133,13 +137,15 @@ static bool write_file(const char *file, file_filler *fill, void *user) {
 bool save_file(const char *file, file_filler *fill, void *user) {
     /* A rename would replace a pipe, a device or a link such as /dev/stdout, not write to it. */
     struct stat status;
-    if (lstat(file, &status) == 0 && !S_ISREG(status.st_mode))
-        return write_file(file, fill, user) || fail("cannot write %s: %s", file, strerror(errno));
+    const struct stat *earlier = lstat(file, &status) == 0 ? &status : NULL;
+    if (earlier && !S_ISREG(earlier->st_mode))
+        return write_file(file, NULL, fill, user) ||
+               fail("cannot write %s: %s", file, strerror(errno));
 
     char suffix[32];
     snprintf(suffix, sizeof suffix, "%ld.part", (long)getpid());
     path draft = joined(file, ".", suffix);
-    if (write_file(draft.text, fill, user) && rename(draft.text, file) == 0)
+    if (write_file(draft.text, earlier, fill, user) && rename(draft.text, file) == 0)
         return true;
     fail("cannot write %s: %s", file, strerror(errno));
     remove(draft.text);
