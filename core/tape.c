@@ -204,7 +204,8 @@ void wgt_tape_reset(wgt_tape *tape) {
 }
 
 /* A mark is good while the last node before it is. */
-enum { MARK_TAPE, MARK_LAST_NODE, MARK_VALUES, MARK_STATUS };
+enum { MARK_TAPE, MARK_LAST_NODE, MARK_VALUES, MARK_FLAGS };
+enum { HAD_FAILED = 1, HAD_ESCAPED = 2 };
 
 wgt_position wgt_mark(const wgt_tape *tape) {
     wgt_position mark = {{0}};
@@ -214,7 +215,8 @@ wgt_position wgt_mark(const wgt_tape *tape) {
     if (tape->count)
         mark.opaque[MARK_LAST_NODE] = wgi_var_at((wgt_tape *)tape, tape->count - 1).id;
     mark.opaque[MARK_VALUES] = tape->pinned ? SIZE_MAX : tape->values.position;
-    mark.opaque[MARK_STATUS] = tape->error.status;
+    mark.opaque[MARK_FLAGS] =
+        (tape->error.status ? HAD_FAILED : 0U) | (tape->escape.count ? HAD_ESCAPED : 0U);
     return mark;
 }
 
@@ -234,7 +236,9 @@ wgt_status wgt_rewind(wgt_tape *tape, wgt_position mark) {
         wgi_drop_nodes(tape, count);
         if (!tape->pinned) /* a sweep may have lent the tape another arena */
             wgi_arena_back_to(&tape->values, (size_t)mark.opaque[MARK_VALUES]);
-        if (mark.opaque[MARK_STATUS] == WGT_OK)
+        if (!(mark.opaque[MARK_FLAGS] & HAD_ESCAPED))
+            tape->escape.count = 0;
+        if (!(mark.opaque[MARK_FLAGS] & HAD_FAILED))
             clear_error(tape);
     }
     return tape->error.status;

@@ -19,8 +19,18 @@ static const char *obstacle(const wgi_draft *draft, uint32_t index, wgt_status *
     return op->eager_only ? "cannot be replayed; call its function directly" : NULL;
 }
 
+static void check_escape(wgt_tape *tape, uint32_t index) {
+    if (tape->escape.count && index >= tape->escape.count)
+        wgt_fail(tape, WGT_ERROR_UNSUPPORTED,
+                 "compile: %s was read into C before %s was recorded, and what C did with it would "
+                 "freeze; use wgt_branch to choose, or wgt_peek to log",
+                 wgi_describe(tape, tape->escape.node).text, wgi_describe(tape, index).text);
+}
+
 static void mark_roots(wgi_draft *draft) {
     wgt_tape *tape = draft->tape;
+    if (tape->assignment)
+        check_escape(tape, tape->assignment - 1);
     for (size_t i = 0; i < draft->output_count; i++)
         draft->marks[wgi_index(draft->outputs[i])] |= WGI_NEEDED;
     for (wgi_assignment at = wgi_assignment_at(tape, tape->assignment); at.leaf;
@@ -28,14 +38,6 @@ static void mark_roots(wgi_draft *draft) {
         draft->marks[at.cell->in[0]] |= WGI_NEEDED;
         draft->marks[at.cell->in[1]] |= WGI_NEEDED;
     }
-}
-
-static void check_escape(wgt_tape *tape, uint32_t index) {
-    if (tape->escape.count && index >= tape->escape.count)
-        wgt_fail(tape, WGT_ERROR_UNSUPPORTED,
-                 "compile: %s was read into C before %s was recorded, and what C did with it would "
-                 "freeze; use wgt_branch to choose, or wgt_peek to log",
-                 wgi_describe(tape, tape->escape.node).text, wgi_describe(tape, index).text);
 }
 
 static void mark_inputs(wgi_draft *draft, const wgi_node *node, uint32_t index) {

@@ -55,6 +55,31 @@ static void what_would_freeze_is_refused(void **state) {
     assert_refused(x, x, WGT_ERROR_ARGUMENT, "input 0 is node 1 (exp)");
 }
 
+static void a_read_cannot_decide_an_assignment(void **state) {
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_store_add(store, "best", wgt_constant(*state, 100), WGT_DATA);
+    wgt_var x = wgt_scalar(*state, 3), best = wgt_param(*state, store, "best");
+    wgt_var loss = wgt_square(x);
+    if (wgt_item(loss) < wgt_item(best))
+        wgt_assign(best, loss);
+    assert_refused(x, loss, WGT_ERROR_UNSUPPORTED, "(assign) was recorded");
+    wgt_store_free(store);
+}
+
+/* No node lies between the marks and the read, so counting nodes cannot order them. */
+static void only_a_rewind_to_before_a_read_forgets_it(void **state) {
+    wgt_var x = wgt_scalar(*state, 2);
+    const wgt_position before = wgt_mark(*state);
+    assert_close(wgt_item(x), 2, 0);
+    wgt_rewind(*state, before);
+    wgt_var y = wgt_exp(x);
+    wgt_plan_free(wgt_compile(*state, &x, 1, &y, 1, NULL));
+    assert_ok(*state);
+    assert_close(wgt_item(x), 2, 0);
+    wgt_rewind(*state, wgt_mark(*state));
+    assert_refused(x, wgt_neg(y), WGT_ERROR_UNSUPPORTED, "was read into C");
+}
+
 static void harmless_reads_are_allowed(void **state) {
     wgt_var x = wgt_scalar(*state, 2), constant = wgt_constant(*state, 3);
     wgt_position start = wgt_mark(*state);
@@ -205,6 +230,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_flipped_branch_fails_the_run),
         TAPE_TEST(what_would_freeze_is_refused),
+        TAPE_TEST(a_read_cannot_decide_an_assignment),
+        TAPE_TEST(only_a_rewind_to_before_a_read_forgets_it),
         TAPE_TEST(harmless_reads_are_allowed),
         TAPE_TEST(a_failed_run_changes_no_parameter),
         TAPE_TEST(updates_that_read_each_other_see_the_old_values),
