@@ -139,8 +139,12 @@ wgt_var wgi_record_copy(wgt_tape *tape, unsigned leaf, const wgi_tensor *value) 
     return wgi_record_leaf(tape, leaf, &copy);
 }
 
+/* Its attribute is its name, so that a walk over the tape is safe after the store is gone. */
 wgt_var wgi_record_parameter(wgt_tape *tape, wgi_parameter *parameter) {
-    wgi_cell *cell = new_cell(tape, &(wgi_recipe){.op = &wgi_leaves[WGI_PARAMETER_LEAF]});
+    const wgi_recipe recipe = {.op = &wgi_leaves[WGI_PARAMETER_LEAF],
+                               .attr = parameter->name,
+                               .attr_size = strlen(parameter->name) + 1};
+    wgi_cell *cell = new_cell(tape, &recipe);
     if (!cell)
         return wgi_failed(tape);
     cell->value = parameter->value;
