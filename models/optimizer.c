@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "core/sized.h"
+#include "models/defaults.h"
 #include "models/shapes.h"
 
 enum { NAME_CAPACITY = 256 };
@@ -62,12 +63,10 @@ static const char *fault_in(const wgt_optimizer *options) {
 }
 
 static wgt_optimizer with_defaults(wgt_optimizer options) {
-    if (options.beta1 == 0)
-        options.beta1 = 0.9;
-    if (options.beta2 == 0)
-        options.beta2 = options.method == WGT_RMSPROP ? 0.99 : 0.999;
-    if (options.epsilon == 0)
-        options.epsilon = 1e-8;
+    options.momentum = or_default(options.momentum, 0);
+    options.beta1 = or_default(options.beta1, 0.9);
+    options.beta2 = or_default(options.beta2, options.method == WGT_RMSPROP ? 0.99 : 0.999);
+    options.epsilon = or_default(options.epsilon, 1e-8);
     if (!options.name)
         options.name = "optimizer";
     return options;

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* Stands for 0 in an option whose default is another number: an epsilon, a beta, a momentum. */
+/* Stands for 0 in an option whose default is another number: epsilon, beta, momentum, gain. */
 #define WGT_ZERO 1e-100
 
 /* ---- Layers ------------------------------------------------------------------------------ */
@@ -136,7 +136,8 @@ WGT_API size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *ou
 
 /* Down the gradient of `loss`, a float of one element, for all that wgt_used_parameters would list.
  * Those that the loss does not depend on have a gradient of 0, so decay and momentum still move
- * them. None is WGT_ERROR_ARGUMENT. */
+ * them. None is WGT_ERROR_ARGUMENT, and a loss whose gradient would reach an overwritten variable
+ * is WGT_ERROR_STALE. */
 WGT_API wgt_status wgt_optimizer_minimize(const wgt_optimizer *optimizer, wgt_store *store,
                                           wgt_var loss, wgt_var rate);
 
@@ -187,8 +188,8 @@ WGT_API wgt_status wgt_file_encode(wgt_file *file, wgt_store *store, wgt_format 
                                    void *buffer, size_t *size);
 
 /* A key's value, which lasts until the metadata changes, or NULL. Keys and values are UTF-8.
- * Setting a key to NULL removes it. A key that starts with "wengert.role." is WGT_ERROR_ARGUMENT.
- */
+ * Setting a key to NULL removes it. One that starts with "wengert.role." is
+ * WGT_ERROR_ARGUMENT. */
 WGT_API const char *wgt_file_metadata(const wgt_file *file, const char *key);
 WGT_API wgt_status wgt_file_set_metadata(wgt_file *file, const char *key, const char *value);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/sized.h"
+#include "models/defaults.h"
 #include "models/shapes.h"
 
 enum { NAME_CAPACITY = 200, TEXT_CAPACITY = 400 };
@@ -62,10 +63,8 @@ static const char *read_options(wgt_nn_options *options, const wgt_nn_options *g
 static wgt_nn_options with_defaults(wgt_nn_options options) {
     if (options.groups == 0)
         options.groups = 1;
-    if (options.epsilon == 0)
-        options.epsilon = 1e-5;
-    if (options.momentum == 0)
-        options.momentum = 0.1;
+    options.epsilon = or_default(options.epsilon, 1e-5);
+    options.momentum = or_default(options.momentum, 0.1);
     return options;
 }
 
@@ -179,7 +178,7 @@ wgt_var wgi_layer_filled(const wgi_layer *layer, const char *part, wgt_shape sha
 }
 
 static double deviation_for(const wgt_nn *nn, wgt_shape shape) {
-    double area = 1, gain = nn->gain == 0 ? 1 : nn->gain;
+    double area = 1, gain = or_default(nn->gain, 1);
     for (int i = 2; i < shape.rank; i++)
         area *= (double)shape.size[i];
     double fan_in = area * (double)shape.size[1], fan_out = area * (double)shape.size[0];

@@ -141,6 +141,19 @@ static void each_start_has_its_deviation(void **state) {
     }
 }
 
+static void a_zero_that_is_asked_for_is_exact(void **state) {
+    wgt_tape *tape = *state;
+    wgt_nn nn = new_net();
+    nn.gain = WGT_ZERO;
+    wgt_var x = TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(2, 1), 0, 0x1p-200);
+    assert_values(wgt_nn_linear(&nn, "fc", x, 1, NULL), 0, 0, 0);
+    wgt_var y = wgt_nn_batch_norm(&nn, "a", x, OPTIONS(.epsilon = WGT_ZERO, .momentum = WGT_ZERO));
+    assert_values(y, 0, -1, 1);
+    wgt_commit(tape);
+    assert_values(wgt_param(tape, nn.store, "a.running_mean"), 0, 0);
+    free_net(tape, nn);
+}
+
 static void the_seed_decides_the_first_weights(void **state) {
     wgt_nn nets[] = {new_net(), new_net(), new_net()};
     nets[2].seed = 1;
@@ -212,6 +225,7 @@ int main(void) {
         TAPE_TEST(causal_is_pytorchs),
         TAPE_TEST(running_statistics_are_pytorchs),
         TAPE_TEST(each_start_has_its_deviation),
+        TAPE_TEST(a_zero_that_is_asked_for_is_exact),
         TAPE_TEST(the_seed_decides_the_first_weights),
         TAPE_TEST(dropout_differs_by_name_and_step_also_in_a_plan),
         TAPE_TEST(only_the_stores_current_trained_tensors_are_listed),
