@@ -206,6 +206,7 @@ wgt_plan *wgi_emit(wgi_draft *draft, const wgt_plan_options *options) {
     wgi_writer writer = {draft, .block = block + -(uintptr_t)block % WGI_ALIGNMENT};
     write_plan(&writer);
     writer.plan->size = size;
+    writer.plan->outcome = WGT_ERROR_STALE;
     writer.plan->owns_memory = !options->buffer;
     equip(writer.plan, draft);
     return writer.plan;

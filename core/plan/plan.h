@@ -65,7 +65,8 @@ struct wgt_plan {
 
     size_t size, slab_size, live_peak, slot_count;
     size_t timed_runs;
-    bool timing, has_results, owns_memory;
+    wgt_status outcome; /* of the last run; WGT_ERROR_STALE before the first */
+    bool timing, owns_memory;
 
     wgi_machine machine;
     wgt_allocator allocator;

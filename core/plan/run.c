@@ -77,11 +77,7 @@ static wgt_status run_timed(wgi_step *step) {
 }
 
 /* No step writes to a parameter until all the steps that can fail are past. */
-wgt_status wgt_plan_run(wgt_plan *plan) {
-    if (!plan)
-        return WGT_ERROR_ARGUMENT;
-    wgi_error_clear(&plan->error);
-    plan->has_results = false;
+static wgt_status run_steps(wgt_plan *plan) {
     for (size_t i = 0; i < plan->input_count; i++)
         if (plan->inputs[i].state != WGI_BOUND)
             return refuse_input(plan, "plan_run", i);
@@ -91,18 +87,25 @@ wgt_status wgt_plan_run(wgt_plan *plan) {
             return plan->error.status;
     for (size_t i = 0; i < plan->update_count; i++)
         plan->updated[i]->version++;
-    plan->has_results = true;
     return WGT_OK;
+}
+
+wgt_status wgt_plan_run(wgt_plan *plan) {
+    if (!plan)
+        return WGT_ERROR_ARGUMENT;
+    wgi_error_clear(&plan->error);
+    plan->outcome = run_steps(plan);
+    return plan->outcome;
 }
 
 /* After a failed run, that run's message stays. */
 static wgt_status check_output(wgt_plan *plan, size_t output, size_t count) {
     if (!plan)
         return WGT_ERROR_ARGUMENT;
-    if (!plan->has_results)
-        return plan->error.status ? plan->error.status
-                                  : wgi_error_set(&plan->error, WGT_ERROR_STALE,
-                                                  "plan_read: the plan has not been run");
+    if (plan->outcome == WGT_ERROR_STALE)
+        return wgi_error_set(&plan->error, WGT_ERROR_STALE, "plan_read: the plan has not been run");
+    if (plan->outcome)
+        return plan->outcome;
     if (output >= plan->output_count)
         return wgi_error_set(&plan->error, WGT_ERROR_ARGUMENT,
                              "plan_read: there is no output %zu among %zu", output,
@@ -131,7 +134,7 @@ wgt_status wgt_plan_read(wgt_plan *plan, size_t output, wgt_type type, void *out
     if (status == WGT_OK) {
         wgi_tensor target = wgi_dense(type, &plan->outputs[output].shape, out);
         wgi_copy(&plan->machine, &target, &plan->outputs[output]);
-    } else if (!plan || !plan->has_results) {
+    } else if (!plan || plan->outcome) {
         wgi_fill(out, type, count, NAN);
     }
     return status;

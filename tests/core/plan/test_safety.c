@@ -209,6 +209,7 @@ static void steps_are_printed_with_their_times(void **state) {
     wgt_var y = wgt_softmax(wgt_relu(wgt_matmul(x, x)), -1);
     wgt_plan *plan = wgt_compile(*state, &x, 1, &y, 1, NULL);
     float out[81];
+    assert_int_equal(wgt_plan_bind(plan, 0, WGT_BYTE, WGT_SHAPE(9, 9), out), WGT_ERROR_TYPE);
     assert_plan_fails(wgt_plan_read(plan, 0, WGT_FLOAT32, out, 81), plan, WGT_ERROR_STALE,
                       "not been");
     bind_leaf(plan, 0, x);
