@@ -126,8 +126,8 @@ typedef struct wgt_optimizer {
 } wgt_optimizer;
 
 /* Lists the store's variables that the tape has used, in that order and without a batch norm's
- * running statistics, and returns their number. With NULL and 0 it only counts them. Otherwise more
- * than `capacity` is WGT_ERROR_ARGUMENT. After any error it returns 0. */
+ * running statistics or stale leaves, and returns their number. With NULL and 0 it only counts
+ * them. Otherwise more than `capacity` is WGT_ERROR_ARGUMENT. After any error it returns 0. */
 WGT_API size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *out, size_t capacity);
 
 /* These record one step, as assignments to the parameters and the optimizer's state, which take
@@ -136,8 +136,8 @@ WGT_API size_t wgt_used_parameters(wgt_tape *tape, wgt_store *store, wgt_var *ou
 
 /* Down the gradient of `loss`, a float of one element, for all that wgt_used_parameters would list.
  * Those that the loss does not depend on have a gradient of 0, so decay and momentum still move
- * them. None is WGT_ERROR_ARGUMENT, and a loss whose gradient would reach an overwritten variable
- * is WGT_ERROR_STALE. */
+ * them. None is WGT_ERROR_ARGUMENT. A leaf whose parameter was overwritten since is not derived by:
+ * what was computed from it counts as data. */
 WGT_API wgt_status wgt_optimizer_minimize(const wgt_optimizer *optimizer, wgt_store *store,
                                           wgt_var loss, wgt_var rate);
 

@@ -70,25 +70,16 @@ static void an_epsilon_of_zero_is_exact_in_float64(void **state) {
     wgt_store_free(store);
 }
 
-/* The rule of an add reads no operand, so nothing else would notice. */
-static void a_loss_of_an_overwritten_variable_moves_nothing(void **state) {
+static void what_came_from_a_stale_leaf_counts_as_data(void **state) {
     wgt_tape *tape = *state;
     wgt_store *store = new_store(tape);
-    for (int overwritten = 1; overwritten <= 2; overwritten++) {
-        wgt_var loss = wgt_add(wgt_param(tape, store, "a"), wgt_param(tape, store, "b"));
-        wgt_store_set(store, "a", wgt_constant(tape, 7));
-        if (overwritten == 2)
-            wgt_store_set(store, "b", wgt_constant(tape, 4));
-        wgt_optimizer_minimize(NULL, store, loss, wgt_constant(tape, 1));
-        assert_fails(tape, WGT_ERROR_STALE, "was overwritten after the loss was recorded");
-        wgt_tape_reset(tape);
-    }
-    wgt_var carried = wgt_stop_gradient(wgt_param(tape, store, "a"));
-    wgt_store_set(store, "a", wgt_constant(tape, 0));
+    wgt_var carried = wgt_square(wgt_param(tape, store, "a"));
+    wgt_store_set(store, "a", wgt_constant(tape, 7));
     wgt_var loss = wgt_mul(carried, wgt_param(tape, store, "b"));
     wgt_optimizer_minimize(NULL, store, loss, wgt_constant(tape, 1));
     wgt_commit(tape);
-    assert_values(wgt_param(tape, store, "b"), 0, -3);
+    assert_values(wgt_param(tape, store, "a"), 0, 7);
+    assert_values(wgt_param(tape, store, "b"), 0, -5);
     wgt_store_free(store);
 }
 
@@ -98,9 +89,12 @@ static void a_store_that_weights_were_taken_from_may_be_gone(void **state) {
     wgt_var taken = wgt_param(tape, source, "b");
     wgt_store_set(store, "a", taken);
     assert_ptr_not_equal(wgt_node_name(taken), wgt_store_name(source, 1));
+    wgt_var features = wgt_square(taken);
     wgt_store_free(source);
-    step_on(tape, store, NULL, "a");
-    assert_values(wgt_param(tape, store, "a"), 0, 1.5);
+    wgt_var loss = wgt_mul(features, wgt_param(tape, store, "a"));
+    wgt_optimizer_minimize(NULL, store, loss, wgt_constant(tape, 0.5));
+    wgt_commit(tape);
+    assert_values(wgt_param(tape, store, "a"), 0, -4);
     wgt_store_free(store);
 }
 
@@ -143,7 +137,7 @@ int main(void) {
         TAPE_TEST(naming_a_parameter_does_not_hide_it),
         TAPE_TEST(a_zero_that_is_asked_for_is_taken),
         TAPE_TEST(an_epsilon_of_zero_is_exact_in_float64),
-        TAPE_TEST(a_loss_of_an_overwritten_variable_moves_nothing),
+        TAPE_TEST(what_came_from_a_stale_leaf_counts_as_data),
         TAPE_TEST(a_store_that_weights_were_taken_from_may_be_gone),
         TAPE_TEST(misuse_is_named),
         TAPE_TEST(a_lack_of_memory_moves_nothing),
