@@ -58,7 +58,10 @@ class Lab:
                 self.used[package] = self.python("-c", query)
 
     def openblas_flags(self) -> list[str]:
+        """Also notes its kernels, since OPENBLAS_CORETYPE can hold it to slower ones."""
         self.install("scipy-openblas32")
+        query = "import scipy_openblas32 as blas; print(blas.get_openblas_config().split()[-2])"
+        self.used["OpenBLAS kernels"] = self.python("-c", query)
         home = next(self.venv.glob("lib/*/site-packages/scipy_openblas32"))
         return [f"-I{home}/include", f"-L{home}/lib", f"-Wl,-rpath,{home}/lib", "-lscipy_openblas"]
 

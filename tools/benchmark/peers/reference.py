@@ -12,15 +12,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .cifar import TEST, read_records
+from .torch_linear import faster_linear
 
 SIDE, SHIFT, CLASSES = 32, 2, 10
 SMOOTHING, WEIGHT_DECAY, WARMUP = 0.1, 0.05, 0.2
+MLP_BATCH_SIZE = 256
+
+
+class HiddenLayer(nn.Linear):  # type: ignore[misc, unused-ignore]  # Any, without PyTorch
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+        self.engine = faster_linear(MLP_BATCH_SIZE, self.weight)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self.engine(input, self.weight, None)
 
 
 def mlp() -> nn.Module:
     layers: list[nn.Module] = [nn.Flatten()]
     for inputs, outputs in (3 * SIDE * SIDE, 512), (512, 512):
-        layers += [nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(True)]
+        layers += [HiddenLayer(inputs, outputs), nn.BatchNorm1d(outputs), nn.ReLU(True)]
     return nn.Sequential(*layers, nn.Linear(512, CLASSES))
 
 
@@ -37,7 +48,7 @@ def convnet() -> nn.Module:
 
 
 # The net, its batch size, peak rate and epochs.
-RECIPES = {"mlp": (mlp, 256, 2e-3, 25), "convnet": (convnet, 128, 5e-3, 10)}
+RECIPES = {"mlp": (mlp, MLP_BATCH_SIZE, 2e-3, 25), "convnet": (convnet, 128, 5e-3, 10)}
 
 
 class Images:

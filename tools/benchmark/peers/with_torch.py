@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .problem import BETA1, BETA2, EPSILON, RATE, Problem
+from .torch_linear import Linear, faster_linear
 
 torch.set_flush_denormal(True)
 
@@ -31,16 +32,24 @@ def as_parameter(array: NDArray[np.float32]) -> Tensor:
     return tensor.contiguous(memory_format=torch.channels_last) if array.ndim > 2 else tensor
 
 
-def scores_of(parameters: list[Tensor], x: Tensor) -> Tensor:
+def scores_of(parameters: list[Tensor], x: Tensor, engines: list[Linear] | None = None) -> Tensor:
+    """`engines` has one for each layer of a dense net."""
     if parameters[0].ndim > 2:
         return functional.linear(conv_features(parameters[:-2], x), *parameters[-2:])
     for layer in range(0, len(parameters), 2):
-        x = functional.linear(x.relu_() if layer else x, *parameters[layer : layer + 2])
+        linear = engines[layer // 2] if engines else functional.linear
+        x = linear(x.relu_() if layer else x, parameters[layer], parameters[layer + 1])
     return x
 
 
-def loss_of(parameters: list[Tensor], rows: Tensor, labels: Tensor, batch: Tensor) -> Tensor:
-    scores = scores_of(parameters, rows.index_select(0, batch))
+def loss_of(
+    parameters: list[Tensor],
+    rows: Tensor,
+    labels: Tensor,
+    batch: Tensor,
+    engines: list[Linear] | None = None,
+) -> Tensor:
+    scores = scores_of(parameters, rows.index_select(0, batch), engines)
     return functional.cross_entropy(scores, labels.index_select(0, batch))
 
 
@@ -56,9 +65,11 @@ class Eager(Tensors):
         super().__init__(problem)
         method = torch.optim.Adam if problem.is_adam else torch.optim.SGD
         self.optimizer = method([p.requires_grad_() for p in self.parameters], lr=RATE, fused=True)
+        weights = [p for p in self.parameters if p.ndim == 2]
+        self.engines = [faster_linear(problem.batches.shape[1], weight) for weight in weights]
 
     def advance(self) -> list[Tensor]:
-        loss = loss_of(self.parameters, *self.data, next(self.batches))
+        loss = loss_of(self.parameters, *self.data, next(self.batches), self.engines)
         gradients = torch.autograd.grad(loss, self.parameters)
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             parameter.grad = gradient
@@ -70,7 +81,7 @@ class Eager(Tensors):
 
     def accuracy(self, rows: NDArray[np.float32], labels: NDArray[np.int64]) -> float:
         with torch.inference_mode():
-            guesses = scores_of(self.parameters, torch.from_numpy(rows)).argmax(dim=1)
+            guesses = scores_of(self.parameters, torch.from_numpy(rows), self.engines).argmax(dim=1)
             return float((guesses == torch.from_numpy(labels)).float().mean())
 
 

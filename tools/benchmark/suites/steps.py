@@ -31,6 +31,7 @@ def c_settings(lab: Lab, problem: Path) -> list[Runner]:
         Program(words, 1),
         Program(words, lab.threads, {"OMP_NUM_THREADS": "1"}),
         Program(words, lab.threads, {"OMP_WAIT_POLICY": "passive"}),
+        Program(words, lab.threads, {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}),
     ]
 
 
