@@ -49,23 +49,60 @@ static bool are_equal(const wgi_draft *draft, const identity *a, const identity 
     return !a->size || memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
+static bool is_identity_of(const wgi_draft *draft, const identity *id, uint32_t node) {
+    identity other;
+    return identify(draft->tape, node, &other) && are_equal(draft, id, &other);
+}
+
+/* A repeat has the same newest input as its original. So each node lists the first few whose newest
+ * input it is, and only the others go into the table, where every look misses the cache. */
+enum { LISTED_READERS = 4 };
+
+/* By node. 0 ends a list, since node 0 reads nothing. */
+typedef struct reader_link {
+    uint32_t first_reader, next;
+} reader_link;
+
+/* The first node with this identity, which may be `index`; or 0 if no list has room for it. */
+static uint32_t original_in_list(const wgi_draft *draft, reader_link *links, const identity *id,
+                                 uint32_t index) {
+    size_t newest = 0;
+    for (size_t i = 0; i < id->count; i++)
+        newest = wgi_max(newest, draft->same[id->in[i]]);
+    uint32_t *reader = &links[newest].first_reader;
+    for (size_t i = 0; id->count && i < LISTED_READERS; i++, reader = &links[*reader].next) {
+        if (!*reader)
+            return *reader = index;
+        if (is_identity_of(draft, id, *reader))
+            return *reader;
+    }
+    return 0;
+}
+
+static uint32_t original_in_table(const wgi_draft *draft, wgi_table *seen, const identity *id,
+                                  uint32_t index) {
+    wgi_entry *entry = wgi_table_put(seen, &draft->tape->allocator, key_of(draft, id));
+    if (!entry)
+        wgi_out_of_memory(draft->tape, 2 * seen->capacity * sizeof *entry);
+    else if (!entry->number)
+        entry->number = index + 1;
+    else if (is_identity_of(draft, id, (uint32_t)entry->number - 1))
+        return (uint32_t)entry->number - 1;
+    return index;
+}
+
 void wgi_find_repeats(wgi_draft *draft) {
     wgt_tape *tape = draft->tape;
+    reader_link *links = wgi_draft_take(draft, tape->count * sizeof *links);
     wgi_table seen = {0};
     for (uint32_t index = 0; index < tape->count && wgi_ok(tape); index++) {
-        identity id, earlier;
+        identity id;
         draft->same[index] = index;
         if (!(draft->passes & WGI_REPEATS && draft->marks[index] & WGI_NEEDED) ||
             !identify(tape, index, &id))
             continue;
-        wgi_entry *entry = wgi_table_put(&seen, &tape->allocator, key_of(draft, &id));
-        if (!entry)
-            wgi_out_of_memory(tape, 2 * seen.capacity * sizeof *entry);
-        else if (!entry->number)
-            entry->number = index + 1;
-        else if (identify(tape, (uint32_t)entry->number - 1, &earlier) &&
-                 are_equal(draft, &id, &earlier))
-            draft->same[index] = (uint32_t)entry->number - 1;
+        const uint32_t listed = original_in_list(draft, links, &id, index);
+        draft->same[index] = listed ? listed : original_in_table(draft, &seen, &id, index);
     }
     wgi_release(&tape->allocator, seen.entries);
 }

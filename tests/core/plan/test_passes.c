@@ -42,6 +42,14 @@ static void a_repeated_node_is_computed_once(void **state) {
     assert_int_equal(WITHOUT(WGI_REPEATS, x, y, "cumsum").matches, 3);
 }
 
+static void repeats_are_found_among_many_readers_of_one_value(void **state) {
+    enum { READERS = 12 };
+    wgt_var x = matrix(*state, READERS, 4), y = wgt_constant(*state, 0);
+    for (int64_t i = 0; i < INT64_C(2) * READERS; i++)
+        y = wgt_add(y, wgt_cumsum(wgt_slice(x, 0, i % READERS, i % READERS + 1, 1), 1));
+    assert_int_equal(WITH(x, y, "cumsum").matches, READERS);
+}
+
 static void views_take_no_step(void **state) {
     wgt_var x = matrix(*state, 6, 4);
     wgt_var y = wgt_exp(wgt_slice(wgt_reshape(x, WGT_SHAPE(3, 8)), 0, -1, INT64_MIN, -2));
@@ -143,6 +151,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(dead_nodes_and_constants_are_not_computed),
         TAPE_TEST(a_repeated_node_is_computed_once),
+        TAPE_TEST(repeats_are_found_among_many_readers_of_one_value),
         TAPE_TEST(views_take_no_step),
         TAPE_TEST(a_chain_is_one_step_that_stores_only_its_result),
         TAPE_TEST(a_very_long_or_bushy_chain_is_split),
