@@ -4,6 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 static const fuzz_target *target;
+static volatile sig_atomic_t time_is_up;
 
 static void write_seed(const void *bytes, size_t size) {
     static int count;
@@ -13,10 +14,9 @@ static void write_seed(const void *bytes, size_t size) {
     REQUIRE(stream && fwrite(bytes, 1, size, stream) == size && fclose(stream) == 0);
 }
 
-/* The CPU time is up. libFuzzer takes SIGUSR1 as the wish to end in good order. */
-static void finish(int number) {
+static void note_time_is_up(int number) {
     (void)number;
-    raise(SIGUSR1);
+    time_is_up = 1;
 }
 
 int LLVMFuzzerInitialize(const int *argc, char **const *argv) {
@@ -26,7 +26,7 @@ int LLVMFuzzerInitialize(const int *argc, char **const *argv) {
         if (strcmp((*each)->name, name) == 0)
             target = *each;
     REQUIRE(target);
-    signal(SIGXCPU, finish);
+    signal(SIGXCPU, note_time_is_up);
     hold_messages();
     target->make_seeds(write_seed);
     return 0;
@@ -34,5 +34,9 @@ int LLVMFuzzerInitialize(const int *argc, char **const *argv) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     target->run(bytes, size);
+    /* libFuzzer takes SIGUSR1 as the wish to end in good order. It answers on stderr, which during
+     * a run would flush the message that `explained` looks for. */
+    if (time_is_up)
+        raise(SIGUSR1);
     return 0;
 }
