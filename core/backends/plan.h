@@ -17,7 +17,8 @@ typedef struct wgi_prepared_step {
     bool is_invariant;
     bool stands_alone; /* it reads and writes just what the program says, so other code may replace
                           it */
-    bool is_native;    /* and has */
+    bool always_alone; /* so it does with any number of threads */
+    bool is_native;    /* other code has replaced it */
     double seconds;
 } wgi_prepared_step;
 

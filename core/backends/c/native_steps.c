@@ -2,8 +2,8 @@
  * work on the plan's own memory, whose addresses they get in a table. The other steps stay the
  * library's, with its tuned kernels and its threads.
  *
- * The choice changes a result's bits only for small steps, so it depends on the number of threads
- * only for large loops of exact ops. */
+ * A small step may round differently as native code, so its choice must not depend on the number of
+ * threads. A large loop has only exact ops, and gives the same bits either way. */
 #include "core/backends/c/printer.h"
 
 enum {
@@ -100,6 +100,8 @@ static bool is_taken(chooser *all, const wgt_plan *plan, size_t index) {
     if (!plan->steps[index].stands_alone || step->is_invariant || !gains(plan, step))
         return false;
     const bool is_large = step->kind == WGI_LOOP && !is_small(plan, step, cpu->precision);
+    if (!is_large && !plan->steps[index].always_alone)
+        return false;
     const size_t length =
         is_large ? step->instruction_count : length_of(plan, step, cpu->precision);
     const size_t work =

@@ -4,6 +4,7 @@
 #include "core/backends/cpu/kernels/indexing.h"
 #include "core/backends/cpu/kernels/reduce.h"
 #include "core/backends/cpu/kernels/scatter.h"
+#include "core/backends/cpu/prepare_call.h"
 #include "core/backends/cpu/registry.h"
 
 /* ---- Portable kernels ---- */
@@ -38,6 +39,7 @@ typedef struct portable_call {
     size_t attr_words;
     bool can_fail;
     size_t keeps_old_rows; /* 1 + the number of its step if it does, or 0 */
+    const wgi_view *second_result;
 } portable_call;
 
 static wgi_setup setup_for(wgi_printer *printer, const portable_call *job) {
@@ -71,15 +73,35 @@ static void print_portable_call(wgi_printer *printer, const portable_call *job) 
     for (size_t i = 0; i <= job->count; i++)
         print_tensor(printer, wgi_view_at(printer, job->operands[i]));
     wgi_print(printer,
-              "};\nconst wgi_call call = {tensors + 1, %z, tensors, %s, &setup, %s, &cpu, NULL};\n",
+              "};\nconst wgi_call call = {tensors + 1, %z, tensors, %s, &setup, %s, &cpu, NULL, ",
               job->count, job->attr_words ? "&attr.fields" : "NULL",
               setup.scratch ? "&scratch" : "NULL");
+    wgi_print(printer, job->second_result ? "%a};\n" : "NULL};\n", job->second_result);
     if (job->keeps_old_rows)
         wgi_print(printer, "wgi_save_rows(scattering_in(&call), old_rows_%z);\n",
                   job->keeps_old_rows - 1);
     wgi_print(printer,
               job->can_fail ? "if (wgi_%s_kernel(&call))\n    %!\n" : "wgi_%s_kernel(&call);\n",
               name, WGT_ERROR_VALUE);
+}
+
+/* Whether the step is the slope of the one just before, which then computes both. */
+static bool comes_with_its_loss(const wgi_program *program, size_t step) {
+    return step > 0 && step < program->step_count && wgi_is_slope_of(program, step, step - 1);
+}
+
+static void print_kernel_step(wgi_printer *printer, const wgi_step *step) {
+    const wgi_program *program = printer->program;
+    const size_t index = (size_t)(step - program->steps);
+    const bool has_slope = comes_with_its_loss(program, index + 1);
+    if (!comes_with_its_loss(program, index))
+        print_portable_call(
+            printer,
+            &(portable_call){
+                step->kernel, &program->operands[step->operands], step->input_count,
+                (const void *)(program->bytes + step->attr), step->attr_size / sizeof(int64_t),
+                step->can_fail, step->keeps_old_rows ? 1 + index : 0,
+                has_slope ? wgi_view_at(printer, program->operands[step[1].operands]) : NULL});
 }
 
 /* ---- Short sums ---- */
@@ -152,8 +174,8 @@ static void print_placement(wgi_printer *printer, const uint32_t *operands, size
                                 operands[1 + k]};
         const int64_t attr[] = {where->indexing.axis, WGI_ADD_TERMS};
         wgi_print(printer, "{\n");
-        print_portable_call(printer,
-                            &(portable_call){WGI_KERNEL_scatter, own, 3, attr, 2, true, 0});
+        print_portable_call(
+            printer, &(portable_call){WGI_KERNEL_scatter, own, 3, attr, 2, .can_fail = true});
         wgi_print(printer, "}\n");
         return;
     }
@@ -203,11 +225,7 @@ void wgi_print_tensor_step(wgi_printer *printer, const wgi_step *step) {
     else if (wgi_is_short_sum(printer->program, step))
         print_short_sum(printer, operands, attr);
     else if (wgi_portable_name(step->kernel))
-        print_portable_call(
-            printer, &(portable_call){
-                         step->kernel, operands, step->input_count, attr,
-                         step->attr_size / sizeof(int64_t), step->can_fail,
-                         step->keeps_old_rows ? 1 + (size_t)(step - printer->program->steps) : 0});
+        print_kernel_step(printer, step);
     else if (step->kernel == WGI_KERNEL_gather)
         print_gather(printer, operands, ((const wgi_indexing *)attr)->axis);
     else if (step->kernel == WGI_KERNEL_assemble || step->kernel == WGI_KERNEL_concat)

@@ -181,6 +181,10 @@ static void cut_outputs(search *at) {
     }
 }
 
+static size_t repeated(size_t work, const wgi_scan_step *loop) {
+    return loop ? wgi_min(work, SIZE_MAX >> 16) * wgi_min((size_t)loop->length, 1 << 16) : work;
+}
+
 /* The number of parts, or 0. The loop overwrites its states, so they count as written. */
 static size_t parts_of_body(search *at, size_t first, const wgi_scan_step *loop) {
     at->first = first, at->is_body = true;
@@ -189,7 +193,7 @@ static size_t parts_of_body(search *at, size_t first, const wgi_scan_step *loop)
     if (grow(at, first) < at->program->step_count)
         return 0;
     cut_outputs(at);
-    at->work = wgi_min(at->work, SIZE_MAX >> 16) * wgi_min((size_t)loop->length, 1 << 16);
+    at->work = repeated(at->work, loop);
     return choose_parts(at);
 }
 
@@ -206,12 +210,31 @@ static bool add_band_of_body(wgi_writer *writer, search at, uint32_t *numbers) {
     return writer->repeated_band;
 }
 
+/* ---- All bands ---- */
+
+/* A band lies within a run of steps that can be cut. Marks the runs that are large enough for one,
+ * without regard to the threads. */
+static void mark_runs(const search *at) {
+    const wgi_program *program = at->program;
+    for (size_t first = 0, end = 0; first < program->step_count; first = ++end) {
+        size_t bytes = 0, work = 0;
+        for (; end < program->step_count && wgi_can_cut(program, &program->steps[end]); end++)
+            bytes = wgi_max(bytes, bytes_of(program, &program->steps[end])),
+            work += work_of(at, end);
+        const bool is_large = bytes > WGI_LEAST_CACHED_BYTES ||
+                              wgi_max(work, repeated(work, at->writer->loop)) >= 4 * WGI_GRAIN;
+        for (size_t i = first; i < end; i++)
+            at->writer->choices[i].may_join_band = bytes >= LEAST_BYTES && is_large;
+    }
+}
+
 void wgi_choose_bands(wgi_writer *writer) {
     const wgi_program *program = writer->job->program;
     wgi_workspace *work = writer->job->work;
     search at = {writer, program,
                  .uses = wgi_workspace_take(work, program->buffer_count * sizeof(use))};
     uint32_t *numbers = wgi_workspace_take(work, program->buffer_count * sizeof *numbers);
+    mark_runs(&at);
     if (!wgi_workspace_ok(work) || add_band_of_body(writer, at, numbers))
         return;
     for (size_t first = 0, end = 0; first < program->step_count && wgi_workspace_ok(work);

@@ -49,7 +49,7 @@ static const wgi_softmax_attr *softmax_at(const wgi_program *program, size_t ste
     return program->steps[step].kernel == WGI_KERNEL_softmax && attr->kind == kind ? attr : NULL;
 }
 
-static bool is_slope_of(const wgi_program *program, size_t slope, size_t loss) {
+bool wgi_is_slope_of(const wgi_program *program, size_t slope, size_t loss) {
     const wgi_softmax_attr *a = softmax_at(program, loss, WGI_ENTROPY),
                            *b = softmax_at(program, slope, WGI_ENTROPY_SLOPE);
     if (!a || !b || program->steps[loss].is_invariant || program->steps[slope].is_invariant)
@@ -68,7 +68,7 @@ void wgi_choose_slopes(const wgi_writer *writer) {
         for (size_t slope = loss + 1; slope < wgi_min(loss + FURTHEST, program->step_count) &&
                                       softmax_at(program, loss, WGI_ENTROPY);
              slope++) {
-            if (writer->choices[slope].is_done || !is_slope_of(program, slope, loss))
+            if (writer->choices[slope].is_done || !wgi_is_slope_of(program, slope, loss))
                 continue;
             writer->choices[loss].slope = slope, writer->choices[slope].is_done = true;
             writer->slab

@@ -7,6 +7,9 @@
 /* False if there is no memory. */
 bool wgi_set_up_call(const wgi_preparation *job, const wgi_step *step, wgi_setup *setup);
 
+/* Whether one step is a cross-entropy, and the other its slope. */
+bool wgi_is_slope_of(const wgi_program *program, size_t slope, size_t loss);
+
 /* A cross-entropy and its slope need the same exponentials. This lets the first compute both. */
 void wgi_choose_slopes(const wgi_writer *writer);
 

@@ -11,7 +11,7 @@ static const wgi_tuning tunings[] = {
     /* L1      L2        dots    MC  b block   c row   small    cached     parts */
     {32 * KB, 512 * KB, 3 * KB, 48, 384 * KB, 2 * KB, 16 * KB, 1024 * KB, 8}, /* Zen, Xeon */
     {32 * KB, 256 * KB, 3 * KB, 48, 192 * KB, 2 * KB, 16 * KB,  512 * KB, 8}, /* Haswell */
-    {      0,        0, 3 * KB, 48,  96 * KB, 1 * KB,  8 * KB,  256 * KB, 8},
+    {      0,        0, 3 * KB, 48,  96 * KB, 1 * KB,  8 * KB, WGI_LEAST_CACHED_BYTES, 8},
 };
 /* clang-format on */
 

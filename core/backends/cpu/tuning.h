@@ -10,6 +10,8 @@
  * Less work is finished sooner than its data could move to another core's cache. */
 #define WGI_GRAIN ((size_t)1 << 16)
 
+#define WGI_LEAST_CACHED_BYTES ((size_t)256 << 10) /* of any CPU */
+
 typedef struct wgi_tuning {
     size_t least_l1, least_l2; /* the smallest caches, in bytes, that this entry is for */
 

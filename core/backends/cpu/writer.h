@@ -16,6 +16,7 @@ typedef struct wgi_choices {
     size_t picks[2];    /* of a product's a and b: 1 + such a gather, or 0 */
     size_t slope;       /* of a cross-entropy: the later step whose result it computes too; or 0 */
     bool is_done;       /* by such a step */
+    bool may_join_band; /* with some number of threads */
     struct wgi_band *band;   /* that starts here, or NULL */
     struct wgi_writer *body; /* of a scan */
 } wgi_choices;

@@ -43,11 +43,11 @@ typedef struct wgi_call {
     void *scratch;
     wgi_cpu *cpu;
     wgi_error *error;
+    void *second_result; /* with this, a cross-entropy computes its slope too */
 #ifndef WGI_EXPORTED
     /* A plan may give these to a convolution. Its result counts as a matrix [pixels, filters]. */
     const void *packed;
     const wgi_epilogue *epilogue;
-    void *second_result; /* and this to a cross-entropy, which then computes its slope too */
 #endif
 } wgi_call;
 

@@ -39,11 +39,9 @@ static inline wgi_softmax softmax_job(const wgi_call *call) {
 
 static inline void softmax_range(const void *context, size_t first, size_t end) {
     wgi_softmax job = softmax_job(context);
-#ifndef WGI_EXPORTED
     void *slopes = ((const wgi_call *)context)->second_result;
     if (slopes)
         job.kind = WGI_ENTROPY_SLOPE, job.entropies = job.out, job.out = slopes;
-#endif
     wgi_vector_kernels(context)->softmax(&job, first, end);
 }
 

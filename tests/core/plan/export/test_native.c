@@ -185,12 +185,36 @@ static void a_net_trains_alike(void **state) {
     assert_close(train(true), train(false), 1e-4);
 }
 
+/* With two threads, the short sum joins a band with the large steps before it. */
+static void row_sums(int threads, float *sums) {
+    wgt_tape *tape = tape_on(NULL, threads);
+    const wgt_var x = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(64, 40, 48), 1, -1, 1);
+    const wgt_var rows = wgt_sum(wgt_tanh(wgt_exp(wgt_sin(x))), WGT_AXES(2));
+    const wgt_var y = wgt_sum(wgt_mul(wgt_softmax(rows, -1), rows), WGT_AXES(1));
+    wgt_plan *plan = wgt_compile(tape, &x, 1, &y, 1, NULL);
+    assert_ok(tape);
+    assert_int_equal(wgt_plan_make_native(plan, NULL), WGT_OK);
+    bind_leaf(plan, 0, x);
+    run_plan(plan);
+    wgt_plan_read(plan, 0, WGT_FLOAT32, sums, 64);
+    wgt_plan_free(plan);
+    wgt_tape_free(tape);
+}
+
+static void the_bits_do_not_depend_on_the_threads(void **state) {
+    work_in(*state);
+    float one[64], two[64];
+    row_sums(1, one), row_sums(2, two);
+    assert_memory_equal(one, two, sizeof one);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         LOADER_TEST(guards_hold_and_a_failed_run_updates_nothing),
         LOADER_TEST(without_a_compiler_the_plan_stays_as_it_was),
         LOADER_TEST(random_graphs_agree),
         LOADER_TEST(a_net_trains_alike),
+        LOADER_TEST(the_bits_do_not_depend_on_the_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
