@@ -16,9 +16,14 @@ static void *out_of_memory(wgi_workspace *work, size_t size) {
     return NULL;
 }
 
-void *wgi_workspace_take(wgi_workspace *work, size_t size) {
+void *wgi_workspace_take_uncleared(wgi_workspace *work, size_t size) {
     void *memory = wgi_workspace_ok(work) ? wgi_arena_take(&work->arena, size) : NULL;
-    return memory ? memset(memory, 0, size) : out_of_memory(work, size);
+    return memory ? memory : out_of_memory(work, size);
+}
+
+void *wgi_workspace_take(wgi_workspace *work, size_t size) {
+    void *memory = wgi_workspace_take_uncleared(work, size);
+    return memory ? memset(memory, 0, size) : NULL;
 }
 
 wgi_entry *wgi_workspace_put(wgi_workspace *work, wgi_table *table, uint64_t key) {

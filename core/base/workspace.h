@@ -19,6 +19,7 @@ void wgi_workspace_fail(wgi_workspace *work, wgt_status status, const char *form
 
 /* Zeroed memory that lasts until the arena is freed. NULL after any error. */
 void *wgi_workspace_take(wgi_workspace *work, size_t size);
+void *wgi_workspace_take_uncleared(wgi_workspace *work, size_t size);
 
 /* As wgi_table_put, but running out of memory also fails the workspace. */
 wgi_entry *wgi_workspace_put(wgi_workspace *work, wgi_table *table, uint64_t key);

@@ -41,17 +41,22 @@ static uint32_t slot_of(const wgi_builder *builder, uint32_t node) {
 }
 
 static void write_scalar(const wgi_builder *builder, wgi_step *step, uint32_t node) {
+    wgi_program *program = builder->program;
+    if (!program->operands && wgi_node_at(builder->compiler->tape, node)->flags & WGI_SCALAR_OP) {
+        program->instruction_count++, program->operand_count += 1 + WGI_MAX_ARITY; /* at most */
+        return;
+    }
     wgi_rewritten work;
     wgi_rewrite(builder->compiler->tape, wgi_node_at(builder->compiler->tape, node), &work);
     step->can_fail |= wgi_is_guard(work.opcode);
     if (work.opcode == OP_expect_finite)
-        append_text(builder->program, wgi_node_at(builder->compiler->tape, node)->details->attr);
-    append_instruction(builder->program, work.opcode,
+        append_text(program, wgi_node_at(builder->compiler->tape, node)->details->attr);
+    append_instruction(program, work.opcode,
                        wgi_node_at(builder->compiler->tape, node)->is_single ? WGT_FLOAT32
                                                                              : WGT_FLOAT64);
-    append_operand(builder->program, slot_of(builder, node));
+    append_operand(program, slot_of(builder, node));
     for (size_t i = 0; i < work.count; i++)
-        append_operand(builder->program, slot_of(builder, work.in[i]));
+        append_operand(program, slot_of(builder, work.in[i]));
 }
 
 static void write_call(wgi_program *program, wgi_step *step, const wgi_new_operation *call) {

@@ -9,11 +9,14 @@ static const uint32_t *inputs_of(const wgi_node *node) {
 
 /* The inputs of `term`, or NULL unless it applies this opcode, is not constant, and is the same
  * kind of op as `sum` (both scalar ops, or both tensor ops). */
-static const uint32_t *inputs_if(const wgt_tape *tape, const wgi_node *sum, uint32_t term,
-                                 unsigned opcode) {
+static inline const uint32_t *inputs_if(const wgt_tape *tape, const wgi_node *sum, uint32_t term,
+                                        unsigned opcode) {
     const wgi_node *node = wgi_node_at(tape, term);
-    const unsigned wanted = WGI_VARIES | (sum->flags & WGI_SCALAR_OP);
-    const bool fits = (node->flags & (WGI_VARIES | WGI_SCALAR_OP)) == wanted &&
+    if (sum->flags & WGI_SCALAR_OP)
+        return node->opcode == opcode && node->flags & WGI_SCALAR_OP && node->flags & WGI_VARIES
+                   ? node->in
+                   : NULL;
+    const bool fits = (node->flags & (WGI_VARIES | WGI_SCALAR_OP)) == WGI_VARIES &&
                       wgi_op_of(tape, node) == &tape->hooks->elementwise_ops[opcode];
     return fits ? inputs_of(node) : NULL;
 }
@@ -48,7 +51,7 @@ static void rewrite_guard(const wgi_details *guard, wgi_rewritten *result) {
         result->opcode = OP_expect_finite;
 }
 
-void wgi_rewrite(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result) {
+void wgi_match_patterns(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result) {
     const wgi_op *op = wgi_op_of(tape, node);
     result->opcode = op->kind == WGI_CAST ? OP_cast : op->opcode;
     result->count =

@@ -17,7 +17,15 @@ typedef struct wgi_rewritten {
     uint32_t new_inputs[WGI_MAX_ARITY];
 } wgi_rewritten;
 
-/* The node must not be a leaf. */
-void wgi_rewrite(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result);
+void wgi_match_patterns(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result);
+
+/* The node must not be a leaf. Most nodes of a large tape are scalar ops that start no pattern. */
+static inline void wgi_rewrite(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result) {
+    if (node->flags & WGI_SCALAR_OP && node->opcode != OP_add)
+        result->opcode = node->opcode, result->count = wgi_opcodes[node->opcode].arity,
+        result->in = node->in;
+    else
+        wgi_match_patterns(tape, node, result);
+}
 
 #endif

@@ -23,8 +23,8 @@ static const wgi_tensor *layout_of(const numbering *known, size_t operand) {
 /* ---- Instructions ---- */
 
 static bool are_the_same(const numbering *known, const wgi_view *a, const wgi_view *b) {
-    if (a->buffer != b->buffer)
-        return false;
+    if (a == b || a->buffer != b->buffer)
+        return a == b;
     const int rank = a->layout.shape.rank;
     bool same = a->offset == b->offset && wgi_same_shape(&a->layout.shape, &b->layout.shape);
     for (int axis = 0; same && axis < rank && !wgi_is_temporary(known->writer, a->buffer); axis++)

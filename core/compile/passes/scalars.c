@@ -88,7 +88,8 @@ static bool sort_window(sorter *sort, wgi_cursor *at) {
 
 void wgi_sort_scalars(wgi_compiler *compiler) {
     wgi_program *program = &compiler->program;
-    sorter *sort = program->slot_count ? wgi_workspace_take(&compiler->work, sizeof *sort) : NULL;
+    sorter *sort =
+        program->slot_count ? wgi_workspace_take_uncleared(&compiler->work, sizeof *sort) : NULL;
     uint16_t *depths = wgi_workspace_take(&compiler->work, program->slot_count * sizeof *depths);
     if (!sort || !depths)
         return;

@@ -57,10 +57,10 @@ static wgi_matmul lay_out(wgi_cpu *cpu, const wgi_tensor *a, const wgi_tensor *b
                            .b = strides_of(how.swapped ? a : b, how.swapped)};
     product.c = (wgi_matrix){NULL, (ptrdiff_t)product.cols, 1};
     size_t threads = wgi_gemm_threads(cpu, &product, batch);
-    how.batch_threads = batch >= 4 * threads || batch % threads == 0 ? threads : 1;
-    how.gemm =
-        wgi_gemm_layout(cpu, a->type, &product,
-                        how.batch_threads > 1 ? 1 : wgi_gemm_threads(cpu, &product, 1), false);
+    const bool takes_whole = threads == 1 || batch >= 4 * threads || batch % threads == 0;
+    how.batch_threads = takes_whole ? threads : 1;
+    how.gemm = wgi_gemm_layout(cpu, a->type, &product,
+                               takes_whole ? 1 : wgi_gemm_threads(cpu, &product, 1), false);
     return how;
 }
 

@@ -14,7 +14,7 @@ INLINE void add_outer_product(accumulators sum, const tile *at, const ptrdiff_t 
                               form is) {
     vec b[NR_VECTORS];
     UNROLLED for (size_t j = 0; j < is.vectors; j++) {
-        const bool whole = !CHEAP_PARTS || j + 1 < is.vectors;
+        const bool whole = !CHEAP_PARTS || is.is_whole || j + 1 < is.vectors;
         b[j] = whole ? v_load(at->b + j * LANES) : v_load_part(at->b + j * LANES, at->last_lanes);
     }
     UNROLLED for (size_t i = 0; i < is.rows; i++) {
@@ -61,9 +61,9 @@ INLINE void multiply_tile(const wgi_product *product, tile at, form is) {
 /* Exported code is kept short: only whole tiles have loops of their own. */
 static void run_tile(const wgi_product *product, const tile *at, form is) {
     if (is.rows == MR && is.vectors == NR_VECTORS)
-        multiply_tile(product, *at, (form){MR, NR_VECTORS, false, false});
+        multiply_tile(product, *at, (form){MR, NR_VECTORS, .pairs = false});
     else if (is.rows == MR && is.vectors == 1)
-        multiply_tile(product, *at, (form){MR, 1, false, false});
+        multiply_tile(product, *at, (form){MR, 1, .pairs = false});
     else
         multiply_tile(product, *at, is);
 }
@@ -71,7 +71,7 @@ static void run_tile(const wgi_product *product, const tile *at, form is) {
 /* One function for each form, in a table. */
 #define DEFINE(rows, vectors, pairs)                                                               \
     static void tile_##rows##x##vectors##_##pairs(const wgi_product *product, const tile *at) {    \
-        multiply_tile(product, *at, (form){rows, vectors, pairs, false});                          \
+        multiply_tile(product, *at, (form){rows, vectors, pairs, false, false});                   \
     }
 #define NAME(rows, vectors, pairs) tile_##rows##x##vectors##_##pairs,
 /* clang-format off */
@@ -98,7 +98,18 @@ DEFINE(NARROW_MR, 1, 0)
 DEFINE(NARROW_MR, 2, 0)
 #endif
 
+/* On Intel's cores a masked load competes with the multiply-adds, so the usual tile has none. */
+__attribute__((noinline, unused)) static void whole_tile(const wgi_product *product,
+                                                         const tile *at) {
+    multiply_tile(product, *at, (form){MR, NR_VECTORS, .is_whole = true});
+}
+
 INLINE void run_tile(const wgi_product *product, const tile *at, form is) {
+    if (CHEAP_PARTS && !is.pairs && is.rows == MR && is.vectors == NR_VECTORS &&
+        at->last_lanes == LANES) {
+        whole_tile(product, at);
+        return;
+    }
 #if NARROW_MR > MR
     if (is.rows == NARROW_MR) {
         (is.vectors == 1 ? tile_NARROW_MRx1_0 : tile_NARROW_MRx2_0)(product, at);
@@ -125,7 +136,7 @@ INLINE size_t multiply_at(const wgi_product *product, size_t row, size_t col, bo
                      (const real *)product->b.data +
                          (ptrdiff_t)(col / NR) * product->b_panel_stride,
                      last % LANES + 1, row, col};
-    run_tile(product, &at, (form){rows, last / LANES + 1, pairs, false});
+    run_tile(product, &at, (form){rows, last / LANES + 1, pairs, false, false});
     return rows;
 }
 

@@ -19,6 +19,7 @@ typedef struct form {
     size_t rows, vectors;
     bool pairs;
     bool is_one_row; /* its rows are neighbouring panels in one row of c */
+    bool is_whole;   /* its last vectors are known to have all their lanes */
 } form;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): i and j are declared */
@@ -35,7 +36,7 @@ INLINE wgi_matrix under_tile(const wgi_matrix *x, const tile *at, form is) {
 
 /* Whether this vector ends a row of c, and so has only `last_lanes`. */
 INLINE bool is_last(form is, size_t i, size_t j) {
-    return j + 1 == is.vectors && (!is.is_one_row || i + 1 == is.rows);
+    return !is.is_whole && j + 1 == is.vectors && (!is.is_one_row || i + 1 == is.rows);
 }
 
 INLINE vec load_vector(wgi_matrix x, const tile *at, form is, size_t i, size_t j) {
@@ -55,7 +56,7 @@ INLINE void claim_tile(wgi_matrix x, form is) {
 
 /* A load cannot be served from a masked store that is still under way, so whole tiles have none. */
 INLINE void store_tile(accumulators sum, wgi_matrix c, const tile *at, form is) {
-    if (at->last_lanes == LANES) {
+    if (is.is_whole || at->last_lanes == LANES) {
         EACH_SUM(i, j, is) { v_store(element_at(&c, i, j * LANES), sum[i][j]); }
         return;
     }
