@@ -54,7 +54,7 @@ subdir('models/files')
 subdir('models/layers')
 subdir('models/optimizers')
 
-public_headers = files('core/wengert.h', 'models/wengert_models.h')
+public_headers = files('core/wengert.h', 'core/wengert.hpp', 'models/wengert_models.h')
 library_options = []
 header_copies = []
 if meson.is_subproject()

@@ -32,6 +32,7 @@ library_sources += files(
   'backends/cpu/cuts.c',
   'backends/cpu/find_bands.c',
   'backends/cpu/gemm.c',
+  'backends/cpu/gemm_add.c',
   'backends/cpu/gemm_layout.c',
   'backends/cpu/gemm_pack.c',
   'backends/cpu/grid.c',

@@ -101,7 +101,7 @@ typedef struct wgt_axes {
     bool keep;
 } wgt_axes;
 
-/* A list has 1 to 8 numbers. The comma after it keeps an empty one from compiling. */
+/* A list has 1 to 8 integers. The comma after it keeps an empty one from compiling. */
 /* clang-format off */
 #define WGT_SHAPE(...)     (WGT_LITERAL_(wgt_shape){WGT_COUNT_(__VA_ARGS__), {__VA_ARGS__,}})
 #define WGT_SCALAR_SHAPE   (WGT_LITERAL_(wgt_shape){0, {0}})
@@ -110,7 +110,21 @@ typedef struct wgt_axes {
 #define WGT_ALL_AXES       (WGT_LITERAL_(wgt_axes){-1, {0}, false})
 #define WGT_COUNT_(...) WGT_NINTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 #define WGT_NINTH_(a, b, c, d, e, f, g, h, ninth, ...) ninth
+
+#ifdef __cplusplus /* whose braces refuse a size_t. Only an integer takes the |. */
+extern "C++" template <class... T> constexpr wgt_shape wgt_shape_from_(T... sizes) {
+    static_assert(sizeof...(T) >= 1, "a shape of no sizes is WGT_SCALAR_SHAPE");
+    return {sizeof...(T), {static_cast<int64_t>(sizes | 0)...}};
+}
+#undef WGT_SHAPE
+#define WGT_SHAPE(...) wgt_shape_from_(__VA_ARGS__)
+#endif
 /* clang-format on */
+
+/* The same from arrays, for other languages, or for a rank that varies. A count of -1 is all axes.
+ * A bad count, or a missing array, gives a struct that every op refuses. */
+WGT_API wgt_shape wgt_make_shape(int rank, const int64_t *sizes);
+WGT_API wgt_axes wgt_make_axes(int count, const int *axes, bool keep);
 
 /* ---- Tapes ------------------------------------------------------------------------------- */
 
@@ -209,6 +223,9 @@ WGT_API wgt_var wgt_full(wgt_tape *tape, wgt_type type, wgt_shape shape, double 
 /* The constant 0, 1, ... count - 1, shaped [count], as if cast from indices to `type`. */
 WGT_API wgt_var wgt_arange(wgt_tape *tape, wgt_type type, int64_t count);
 
+/* The constant identity matrix [n, n]. */
+WGT_API wgt_var wgt_eye(wgt_tape *tape, wgt_type type, int64_t n);
+
 /* ---- Reading values ---------------------------------------------------------------------- */
 
 /* Type, shape and number of elements. A failed value is a float64 of rank 0. */
@@ -299,6 +316,20 @@ WGT_API wgt_status wgt_hvp(wgt_var y, const wgt_var *xs, const wgt_var *tangents
 WGT_API wgt_var wgt_jacobian(wgt_var y, const wgt_var *xs, size_t count);
 WGT_API wgt_var wgt_hessian(wgt_var y, const wgt_var *xs, size_t count);
 
+/* The same matrices as lists of entries, in row-major order. The lists have every entry that can be
+ * nonzero, whatever the variables, data and parameters are, so they hold for each run of a plan.
+ * `values` is like any derivative. The other three are constant vectors of indices. */
+typedef struct wgt_sparse {
+    wgt_var values, rows, cols; /* triplets */
+    wgt_var row_starts;         /* row i has the entries from row_starts[i] up to the next */
+    int64_t sweeps;             /* how many it takes; one gives many rows or columns */
+} wgt_sparse;
+WGT_API wgt_sparse wgt_sparse_jacobian(wgt_var y, const wgt_var *xs, size_t count);
+
+/* A triangle includes the diagonal. */
+typedef enum wgt_part { WGT_WHOLE, WGT_LOWER_PART, WGT_UPPER_PART } wgt_part;
+WGT_API wgt_sparse wgt_sparse_hessian(wgt_var y, const wgt_var *xs, size_t count, wgt_part part);
+
 /* False if this result of wgt_grad, wgt_gradients or wgt_vjp is zeros because no path of ops passes
  * a gradient from y back to its x. It stays false as such zeros are copied, cast, scaled, clamped
  * or added to each other. True for any other value. */
@@ -370,6 +401,36 @@ typedef void (*wgt_sample_function)(void *user, wgt_tape *tape, const wgt_var *x
 WGT_API wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs, size_t x_count,
                             wgt_var *ys, size_t y_count);
 
+/* ---- Equations --------------------------------------------------------------------------- */
+/* These differentiate a solution by the implicit function theorem, and not through the steps that
+ * found it. The function has one input, a float, and its result has that input's type and shape. It
+ * is called a few times, all during the call, under the rules of wgt_scan's body. The solution has
+ * derivatives of any order by every value of the tape that the function uses. */
+
+typedef struct wgt_root_options {
+    size_t size;      /* sizeof(wgt_root_options) */
+    double tolerance; /* the largest |f| that counts as 0; default 1e-6, and 1e-3 in float32 */
+    int64_t is_positive_definite; /* nonzero: df/dx is, so a derivative can use conjugate gradients,
+                                     and needs no dense matrix */
+} wgt_root_options;
+
+/* `solution`, which any solver has found, as the x with f(x) = 0. If f is not 0 there, that is
+ * WGT_ERROR_VALUE, and so is a derivative where df/dx is singular. `options` may be NULL. */
+WGT_API wgt_var wgt_root(wgt_function f, void *user, wgt_var solution,
+                         const wgt_root_options *options);
+
+typedef struct wgt_cg_options {
+    size_t size;            /* sizeof(wgt_cg_options) */
+    double tolerance;       /* of |b - apply(x)| / |b|; default 1e-12, and 1e-6 in float32 */
+    int64_t max_iterations; /* default: 10 for each element, and 10 more */
+    const wgt_var *guess;   /* where to start; default: zeros */
+} wgt_cg_options;
+
+/* The x with apply(x) = b, for a linear, symmetric and positive definite `apply`. If the iterations
+ * do not converge, that is WGT_ERROR_VALUE. `options` may be NULL. */
+WGT_API wgt_var wgt_conjugate_gradients(wgt_function apply, void *user, wgt_var b,
+                                        const wgt_cg_options *options);
+
 /* ---- Elementwise ops --------------------------------------------------------------------- */
 /* Operands are floats, and broadcast to the result's shape. Outside its domain an op gives NaN or
  * an infinity, which is no error. Ops marked [i] also take indices; one of 2^53 or more in size is
@@ -383,6 +444,16 @@ WGT_API wgt_var wgt_pow(wgt_var a, wgt_var b);   /* a^b, with 0^0 = 1 */
 WGT_API wgt_var wgt_max(wgt_var a, wgt_var b);   /* the larger; a tie shares the gradient [i] */
 WGT_API wgt_var wgt_min(wgt_var a, wgt_var b);   /* the smaller; likewise [i] */
 WGT_API wgt_var wgt_atan2(wgt_var a, wgt_var b); /* the angle of the point (b, a) */
+WGT_API wgt_var wgt_hypot(wgt_var a, wgt_var b); /* sqrt(a^2 + b^2), with slope 0 at the origin */
+WGT_API wgt_var wgt_xlogy(wgt_var a, wgt_var b); /* a log b, but 0 where a is 0 */
+
+/* log(exp a + exp b) */
+WGT_API wgt_var wgt_logaddexp(wgt_var a, wgt_var b);
+
+/* Python's a // b and a % b: the quotient is rounded down, and the rest has the sign of b. To
+ * divide an index by 0 is WGT_ERROR_VALUE. [i] */
+WGT_API wgt_var wgt_floor_div(wgt_var a, wgt_var b);
+WGT_API wgt_var wgt_mod(wgt_var a, wgt_var b);
 
 /* a times a constant. With indices, the factor must be whole. [i] */
 WGT_API wgt_var wgt_scale(wgt_var a, double factor);
@@ -400,7 +471,27 @@ WGT_API wgt_var wgt_log(wgt_var a);
 WGT_API wgt_var wgt_log1p(wgt_var a); /* log(1 + a) */
 WGT_API wgt_var wgt_sin(wgt_var a);
 WGT_API wgt_var wgt_cos(wgt_var a);
+WGT_API wgt_var wgt_tan(wgt_var a);
+WGT_API wgt_var wgt_asin(wgt_var a);
+WGT_API wgt_var wgt_acos(wgt_var a);
+WGT_API wgt_var wgt_atan(wgt_var a);
+WGT_API wgt_var wgt_sinh(wgt_var a);
+WGT_API wgt_var wgt_cosh(wgt_var a);
+WGT_API wgt_var wgt_asinh(wgt_var a);
+WGT_API wgt_var wgt_acosh(wgt_var a);
+WGT_API wgt_var wgt_atanh(wgt_var a);
+
 WGT_API wgt_var wgt_erf(wgt_var a);
+WGT_API wgt_var wgt_erfc(wgt_var a);     /* 1 - erf a */
+WGT_API wgt_var wgt_lgamma(wgt_var a);   /* log |Gamma(a)| */
+WGT_API wgt_var wgt_digamma(wgt_var a);  /* its slope, whose own derivatives are the polygammas */
+WGT_API wgt_var wgt_log_ndtr(wgt_var a); /* log Phi(a), for the normal distribution function Phi */
+WGT_API wgt_var wgt_ndtri(wgt_var a);    /* the inverse of Phi */
+
+/* No gradient passes. [i] */
+WGT_API wgt_var wgt_floor(wgt_var a);
+WGT_API wgt_var wgt_round(wgt_var a); /* halves go away from 0, as in C */
+WGT_API wgt_var wgt_sign(wgt_var a);  /* -1, 0 or 1 */
 
 WGT_API wgt_var wgt_sigmoid(wgt_var a); /* 1 / (1 + exp(-a)) */
 WGT_API wgt_var wgt_tanh(wgt_var a);
@@ -435,7 +526,7 @@ WGT_API wgt_var wgt_cast(wgt_var a, wgt_type type);
 /* ---- Ops over axes ----------------------------------------------------------------------- */
 /* These take floats. A reduction's result lacks the axes, or has them at size 1; none may be named
  * twice. Over no elements a sum is 0, a product 1, a mean NaN, and a max, min or argmax is
- * WGT_ERROR_SHAPE. */
+ * WGT_ERROR_SHAPE. wgt_sum and wgt_cumsum also take indices, whose sizes add up to below 2^53. */
 
 WGT_API wgt_var wgt_sum(wgt_var x, wgt_axes axes);
 WGT_API wgt_var wgt_mean(wgt_var x, wgt_axes axes);
@@ -448,6 +539,9 @@ WGT_API wgt_var wgt_logsumexp(wgt_var x, wgt_axes axes); /* log(sum exp x) */
 /* sum((x - mean)^2) / (n - correction): 0 for the population, 1 for a sample; not negative. */
 WGT_API wgt_var wgt_variance(wgt_var x, wgt_axes axes, int correction);
 
+/* Its square root, with slope 0 where that is 0. */
+WGT_API wgt_var wgt_std(wgt_var x, wgt_axes axes, int correction);
+
 /* The index of the first NaN, or else of the first largest element. The axis is removed. */
 WGT_API wgt_var wgt_argmax(wgt_var x, int axis);
 
@@ -455,6 +549,7 @@ WGT_API wgt_var wgt_argmax(wgt_var x, int axis);
 WGT_API wgt_var wgt_softmax(wgt_var x, int axis);     /* exp x / sum exp x; 0 if all are -inf */
 WGT_API wgt_var wgt_log_softmax(wgt_var x, int axis); /* x - logsumexp x */
 WGT_API wgt_var wgt_cumsum(wgt_var x, int axis);      /* running sums, inclusive */
+WGT_API wgt_var wgt_cumprod(wgt_var x, int axis);     /* running products, likewise */
 
 /* (x - mean) / sqrt(variance + epsilon), in x's shape, for an epsilon of 0 or more. Gain and bias
  * are a mul and an add. */
@@ -508,12 +603,44 @@ WGT_API wgt_var wgt_scatter_add(wgt_var x, int axis, wgt_var indices, wgt_var va
  * one counts. */
 WGT_API wgt_var wgt_scatter(wgt_var x, int axis, wgt_var indices, wgt_var values);
 
+/* NumPy's take_along_axis: each line of x along the axis, at that line's own `indices`. Those have
+ * x's rank, broadcast against its other axes, and are checked as for wgt_gather. */
+WGT_API wgt_var wgt_take_along_axis(wgt_var x, int axis, wgt_var indices);
+
+/* The elements x[..., i, i + offset] of a batch of matrices; and the square matrices that have the
+ * last axis of x on their diagonal, and zeros elsewhere. */
+WGT_API wgt_var wgt_diagonal(wgt_var x, int64_t offset);
+WGT_API wgt_var wgt_diagonal_matrix(wgt_var x);
+
+/* ---- Order ------------------------------------------------------------------------------- */
+/* The first three take any type. Equal elements keep their order, and NaN counts as the largest. */
+
+typedef enum wgt_order { WGT_ASCENDING, WGT_DESCENDING } wgt_order;
+WGT_API wgt_var wgt_sort(wgt_var x, int axis, wgt_order order);
+WGT_API wgt_var wgt_argsort(wgt_var x, int axis, wgt_order order); /* the indices that sort x */
+
+/* The k largest along the axis, largest first. `indices`, if not NULL, gets their positions. */
+WGT_API wgt_var wgt_top_k(wgt_var x, int axis, int64_t k, wgt_var *indices);
+
+/* Linear interpolation at each x, in a table of two or more `points` and as many `values`, both
+ * vectors. Outside the table it gives the value at the nearer end. Points that do not increase are
+ * WGT_ERROR_VALUE. At a point, the slope is that to its right, or at the last one to its left. */
+WGT_API wgt_var wgt_interp(wgt_var x, wgt_var points, wgt_var values);
+
 /* ---- Linear algebra ---------------------------------------------------------------------- */
 /* These take floats. The last two axes are the matrix; the others are a batch, and broadcast. */
 
 /* [..., m, k] x [..., k, n] -> [..., m, n]. A vector is a row on the left and a column on the
  * right, as in NumPy. Transposed and sliced views are read without a copy. */
 WGT_API wgt_var wgt_matmul(wgt_var a, wgt_var b);
+
+/* NumPy's einsum, such as "bij,bjk->bik", on 1 to 64 operands. Only the axes of "..." broadcast. A
+ * bad formula is WGT_ERROR_ARGUMENT. */
+WGT_API wgt_var wgt_einsum(const char *formula, const wgt_var *xs, size_t count);
+
+/* a, with zeros above or below the diagonal of the elements [i, i + offset]. */
+WGT_API wgt_var wgt_tril(wgt_var a, int64_t offset);
+WGT_API wgt_var wgt_triu(wgt_var a, int64_t offset);
 
 /* The lower triangular L with L L^T = (a + a^T) / 2, both [..., n, n]. WGT_ERROR_VALUE unless that
  * is positive definite, and each |a_ij - a_ji| is at most sqrt(a_ii a_jj) / 1000. */
@@ -523,6 +650,27 @@ WGT_API wgt_var wgt_cholesky(wgt_var a);
  * read. A 0 on its diagonal is WGT_ERROR_VALUE. */
 typedef enum wgt_triangle { WGT_LOWER, WGT_UPPER } wgt_triangle;
 WGT_API wgt_var wgt_solve_triangular(wgt_var a, wgt_var b, wgt_triangle triangle);
+
+/* In the calls below, an infinity or a NaN in a is WGT_ERROR_VALUE. In the first three, so is an a
+ * that is singular to within rounding. Their pointers may be NULL. */
+
+/* The x with a x = b, for a [..., n, n] and b [..., n, k] or [n]; and the inverse of a. */
+WGT_API wgt_var wgt_solve(wgt_var a, wgt_var b);
+WGT_API wgt_var wgt_inverse(wgt_var a);
+
+/* log |det a|, with the determinant's sign in *sign. Without `sign` it is log det a, which is NaN
+ * for a negative determinant. */
+WGT_API wgt_var wgt_logdet(wgt_var a, wgt_var *sign);
+
+/* The Q of a = Q R, for a [..., m, n]. With k = min(m, n), Q is [..., m, k] with orthonormal
+ * columns, and *r is [..., k, n], upper triangular, with a positive diagonal. A derivative needs
+ * the first k columns of a to be independent. */
+WGT_API wgt_var wgt_qr(wgt_var a, wgt_var *r);
+
+/* The eigenvalues [..., n] of (a + a^T) / 2, ascending. Each |a_ij - a_ji| must be at most a
+ * thousandth of the largest element. *vectors gets the unit eigenvectors as columns, each with its
+ * largest element positive. Those of a repeated eigenvalue have no finite gradient. */
+WGT_API wgt_var wgt_eigh(wgt_var a, wgt_var *vectors);
 
 /* ---- Attention --------------------------------------------------------------------------- */
 
@@ -634,6 +782,10 @@ WGT_API wgt_var wgt_normal(wgt_var seed, uint64_t stream, wgt_type type, wgt_sha
 /* Each element of x, a float, is 0 with probability `rate`, in [0, 1], and is otherwise divided by
  * 1 - rate. */
 WGT_API wgt_var wgt_dropout(wgt_var x, double rate, wgt_var seed, uint64_t stream);
+
+/* For each row of `logits`, which are floats [..., classes], an index that is drawn with the
+ * probabilities softmax(logits). A row whose largest is not finite is WGT_ERROR_VALUE. */
+WGT_API wgt_var wgt_categorical(wgt_var logits, wgt_var seed, uint64_t stream);
 
 /* ---- Parameters -------------------------------------------------------------------------- */
 /* A store holds named tensors that outlive tapes. Its errors do not stick: a call that fails

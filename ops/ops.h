@@ -64,10 +64,15 @@ wgt_var wgi_row_entropies(wgt_var scores, wgt_var labels, const int64_t *ignored
 /* 0 where the dense labels are `ignored`, and 1 elsewhere. */
 wgt_var wgi_counted(wgt_var labels, int64_t ignored, wgt_type type);
 
-/* `size` bytes of zeros in the tape's memory, or NULL after any error. */
-static inline void *wgi_new_zeros(wgt_tape *tape, size_t size) {
-    void *memory = wgi_ok(tape) ? wgi_take(tape, &tape->values, size) : NULL;
+/* `size` bytes of zeros in one of the tape's arenas, or NULL after any error. */
+static inline void *wgi_take_zeros(wgt_tape *tape, wgi_arena *arena, size_t size) {
+    void *memory = wgi_ok(tape) ? wgi_take(tape, arena, size) : NULL;
     return memory ? memset(memory, 0, size) : NULL;
+}
+
+/* The same in that of its values. */
+static inline void *wgi_new_zeros(wgt_tape *tape, size_t size) {
+    return tape ? wgi_take_zeros(tape, &tape->values, size) : NULL;
 }
 
 /* Likewise, a list in which each value is WGI_NONE. */

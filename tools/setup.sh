@@ -13,6 +13,8 @@ has() {
     libpng-dev | libjpeg-dev | libexif-dev) pkg-config "${1%-dev}" ;;
     util-linux) command -v flock ;;
     libcmocka-dev) pkg-config cmocka ;;
+    libeigen3-dev) pkg-config eigen3 ;;
+    coinor-libipopt-dev) pkg-config ipopt ;;
     libadolc-dev) pkg-config adolc ;;
     mpi-default-dev) command -v mpicc ;;
     mpi-default-bin) command -v mpirun ;;

@@ -20,6 +20,20 @@ wgt_status wgi_check_shape(const char *op, const wgt_shape *shape, wgi_error *er
     return WGT_OK;
 }
 
+wgt_shape wgt_make_shape(int rank, const int64_t *sizes) {
+    wgt_shape shape = {.rank = rank > 0 && !sizes ? -1 : rank};
+    for (int axis = 0; sizes && axis < rank && axis < WGT_MAX_RANK; axis++)
+        shape.size[axis] = sizes[axis];
+    return shape;
+}
+
+wgt_axes wgt_make_axes(int count, const int *axes, bool keep) {
+    wgt_axes result = {.count = count > 0 && !axes ? -2 : count, .keep = keep};
+    for (int i = 0; axes && i < count && i < WGT_MAX_RANK; i++)
+        result.axis[i] = axes[i];
+    return result;
+}
+
 bool wgi_same_shape(const wgt_shape *a, const wgt_shape *b) {
     bool same = a->rank == b->rank;
     for (int axis = 0; same && axis < a->rank; axis++)

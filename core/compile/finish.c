@@ -67,7 +67,8 @@ static void write_call(wgi_program *program, wgi_step *step, const wgi_new_opera
     step->attr_size = call->attr_size;
     step->can_fail = call->op->can_fail;
     if (step->kernel == WGI_KERNEL_cumulative || step->kernel == WGI_KERNEL_product ||
-        step->kernel == WGI_KERNEL_triangular)
+        step->kernel == WGI_KERNEL_triangular || step->kernel == WGI_KERNEL_lu ||
+        step->kernel == WGI_KERNEL_orthogonal)
         step->accumulator = WGT_FLOAT64;
 }
 

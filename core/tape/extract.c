@@ -119,8 +119,7 @@ static void *take(const closer *all, size_t size) {
     return wgi_ok(all->tape) ? wgi_take(all->tape, &all->tape->values, size) : NULL;
 }
 
-/* The details of a dropped node stay in the tape's memory, so this can point into them. */
-static wgi_subgraph_node describe(wgt_tape *tape, uint32_t index) {
+wgi_subgraph_node wgi_describe_node(wgt_tape *tape, uint32_t index) {
     const wgi_node *node = wgi_node_at(tape, index);
     const wgi_node_info info = wgi_node_info_at(tape, index);
     const bool has_details = node->flags & WGI_HAS_DETAILS;
@@ -164,7 +163,7 @@ static void add_ops(closer *all, wgi_subgraph_node *nodes, wgi_subgraph *graph) 
         new_node *node = node_of(all, index);
         if (!node->is_needed || !node->is_inside || node->is_argument)
             continue;
-        wgi_subgraph_node op = describe(all->tape, index);
+        wgi_subgraph_node op = wgi_describe_node(all->tape, index);
         uint32_t *in = take(all, op.count * sizeof *in);
         for (size_t i = 0; in && i < op.count; i++)
             in[i] = number_of(all, op.in[i]);
@@ -213,7 +212,7 @@ static void remember_those_that_stay(const closer *all) {
         if (!node->is_needed || node->is_inside)
             continue;
         node->was = *wgi_node_at(all->tape, index);
-        node->op = describe(all->tape, index);
+        node->op = wgi_describe_node(all->tape, index);
         node->op.in = node->was.flags & WGI_HAS_DETAILS ? node->op.in : node->was.in;
         node->parameter =
             wgi_is_parameter(&node->was) ? node->was.details->source : node->parameter;

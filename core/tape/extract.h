@@ -4,6 +4,10 @@
 
 #include "core/tape/subgraph.h"
 
+/* A node of the tape, with its inputs as indices there. The details of a dropped node stay in the
+ * tape's memory, so this can point into them. */
+wgi_subgraph_node wgi_describe_node(wgt_tape *tape, uint32_t index);
+
 /* Between wgi_open_subgraph and wgi_close_subgraph, the tape defers every op. */
 typedef struct wgi_opening {
     wgt_tape *tape;

@@ -12,7 +12,8 @@ typedef struct wgi_node_info {
     const uint32_t *in; /* its inputs, as node indices: see wgi_input */
     size_t count;
     const void *attr;
-    wgt_var memo; /* starts as WGI_NONE; lets a rule share work between its inputs */
+    wgt_var memo;   /* starts as WGI_NONE; lets a rule share work between its inputs */
+    wgt_var *terms; /* starts as NULL; with a memo, lets a rule keep a term for each input */
 
     /* A bit for each of the first two inputs that is held, meaning constant in this sweep, as a
      * mask is. Where a held factor is 0, the gradient of the other factor is absent. */

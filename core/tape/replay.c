@@ -44,7 +44,7 @@ void wgi_replay_subgraph(const wgi_subgraph *graph, const bool *is_needed, wgt_t
         wgt_var *in = wanted ? wgi_take(tape, &tape->work, node->count * sizeof *in) : NULL;
         for (size_t i = 0; in && i < node->count; i++)
             in[i] = values[node->in[i]];
-        values[k] = in ? wgi_replay_node(node, in) : wgi_failed(tape);
+        values[k] = in ? wgi_computed_if_eager(wgi_replay_node(node, in)) : wgi_failed(tape);
         wgi_arena_back_to(&tape->work, position);
     }
 }

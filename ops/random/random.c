@@ -48,3 +48,23 @@ wgt_var wgt_dropout(wgt_var x, double rate, wgt_var seed, uint64_t stream) {
     return wgi_as_one_op("dropout", in, 2,
                          rate == 1 ? kept : wgt_div(kept, wgi_number_like(kept, 1 - rate)));
 }
+
+/* The largest of logit + noise, for noise from Gumbel's distribution, is each class with its
+ * probability. */
+wgt_var wgt_categorical(wgt_var logits, wgt_var seed, uint64_t stream) {
+    wgt_var in[] = {logits, seed};
+    if (!wgi_check_operands("categorical", in, 2) || !wgi_check_floats("categorical", in, 1))
+        return in[0];
+    const wgt_shape shape = wgi_value(in[0]).shape;
+    if (!shape.rank || !shape.size[shape.rank - 1])
+        return wgt_fail(logits.tape, WGT_ERROR_SHAPE, "categorical: the logits %s have no classes",
+                        wgi_operand_text(in[0]).text);
+    const wgt_var chance = draw("categorical", &uniform_op, in[1], stream, WGT_FLOAT64, shape);
+    const wgt_var scores = wgi_converted(wgt_stop_gradient(in[0]), WGT_FLOAT64);
+    const wgt_var top = wgt_max_over(scores, WGT_KEEP_AXES(-1));
+    wgt_require_finite(top, "categorical: the largest logit of each row");
+    const wgt_var noise =
+        wgt_log(wgt_sub(wgi_number_like(top, 0x1p-60), wgt_log1p(wgt_neg(chance))));
+    return wgi_as_one_op("categorical", &logits, 1,
+                         wgt_argmax(wgt_sub(wgt_sub(scores, top), noise), -1));
+}

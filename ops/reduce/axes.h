@@ -32,6 +32,12 @@ wgt_var wgi_per_row(wgt_var value, wgt_var x);
  * checked with `rows`. */
 wgt_var wgi_as_rows(const wgi_reduction *reduction);
 
+/* Indices are added up as doubles. The first checks x, and tells whether it has that type. The
+ * second turns the sums back, and fails unless they were exact: `bound` adds up the terms' sizes.
+ */
+bool wgi_has_indices(const char *op, wgt_var *x);
+wgt_var wgi_exact_sums(const char *op, wgt_var sums, wgt_var bound);
+
 #define WGI_EACH_ROW WGT_KEEP_AXES(-1)
 
 #endif

@@ -124,7 +124,26 @@ static wgt_var reduce(const wgi_op *op, wgi_reduce_kind kind, wgt_var x, wgt_axe
                          record(op, kind, &over, op == &mean_op ? (double)over.length : 1));
 }
 
-wgt_var wgt_sum(wgt_var x, wgt_axes axes) { return reduce(&sum_op, WGI_SUM, x, axes); }
+bool wgi_has_indices(const char *op, wgt_var *x) {
+    return wgi_check_operands(op, x, 1) && wgi_layout_of(wgi_node_of(*x))->type == WGT_INDEX;
+}
+
+/* No sum is above the bound, so at_most only checks that both are below 2^53. */
+wgt_var wgi_exact_sums(const char *op, wgt_var sums, wgt_var bound) {
+    sums = wgt_cast(sums, WGT_INDEX);
+    return wgi_elementwise_as(op, OP_at_most, sums, wgt_cast(bound, WGT_INDEX));
+}
+
+wgt_var wgt_sum(wgt_var x, wgt_axes axes) {
+    wgt_var in = x;
+    if (!wgi_has_indices("sum", &in))
+        return reduce(&sum_op, WGI_SUM, in, axes);
+    in = wgt_cast(in, WGT_FLOAT64);
+    const wgt_var sums = reduce(&sum_op, WGI_SUM, in, axes);
+    return wgi_as_one_op("sum", &x, 1,
+                         wgi_exact_sums("sum", sums, reduce(&sum_op, WGI_SUM, wgt_abs(in), axes)));
+}
+
 wgt_var wgt_mean(wgt_var x, wgt_axes axes) { return reduce(&mean_op, WGI_SUM, x, axes); }
 wgt_var wgt_norm(wgt_var x, wgt_axes axes) { return reduce(&norm_op, WGI_NORM, x, axes); }
 wgt_var wgt_max_over(wgt_var x, wgt_axes axes) { return reduce(&max_op, WGI_MAX, x, axes); }
@@ -175,4 +194,19 @@ wgt_var wgt_variance(wgt_var x, wgt_axes axes, int correction) {
     wgt_var scaled = wgi_mean_square("variance", deviations, axes, correction);
     return wgi_as_one_op("variance", &x, 1,
                          wgt_div(scaled, wgi_reshaped(wgt_square(unit), wgt_shape_of(scaled))));
+}
+
+/* A norm has slope 0 at 0, where the root of the variance would have none. */
+wgt_var wgt_std(wgt_var x, wgt_axes axes, int correction) {
+    if (correction < 0)
+        return wgt_fail(x.tape, WGT_ERROR_ARGUMENT, "std: the correction %d is negative",
+                        correction);
+    wgt_var unit, deviations = wgi_centered("std", x, axes, &unit);
+    wgi_reduction over;
+    if (!wgi_check_strided_reduction("std", deviations, axes, &over))
+        return over.x;
+    const double divisor = (double)over.length - correction;
+    const wgt_var norm = wgt_norm(wgt_scale(deviations, 1 / sqrt(fmax(divisor, 1))), axes);
+    unit = wgi_reshaped(divisor > 0 ? unit : wgt_scale(unit, 0), over.result);
+    return wgi_as_one_op("std", &x, 1, wgt_div(norm, unit));
 }

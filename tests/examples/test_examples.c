@@ -107,6 +107,35 @@ static void the_transformer_learns_its_sentence(void **state) {
         output, "text: the gradient of a node is the upstream gradient times the local one.\n"));
 }
 
+static void the_posterior_holds_the_truth(void **state) {
+    (void)state;
+    run("hmc");
+    const char *labels[] = {"slope:", "mean:", "log spread:", "log shape:"};
+    const double truth[] = {0.7, 1, log(0.5), log(4)}, widths[] = {0.045, 0.15, 0.25, 0.22};
+    for (size_t i = 0; i < COUNT(truth); i++) {
+        assert_true(fabs(printed(labels[i], 0) - truth[i]) < 3 * printed(labels[i], 1));
+        assert_close(printed(labels[i], 1), widths[i], 0.5);
+    }
+    assert_true(printed("accepted:", 0) > 0.7);
+}
+
+static void the_springs_learn_the_shape(void **state) {
+    (void)state;
+    run("springs");
+    assert_true(printed("step 40:", 0) < 0.05 * printed("step 0:", 0));
+}
+
+static void the_pole_swings_up(void **state) {
+    (void)state;
+    if (access(EXAMPLES_FOLDER "/cart_pole", X_OK) != 0)
+        skip();
+    run("cart_pole 100");
+    assert_close(printed("jacobian:", 0), 19 * 100, 0);
+    assert_close(printed("hessian:", 0), 6 * 100, 0);
+    assert_true(printed("largest defect:", 0) < 1e-8);
+    assert_close(printed("effort:", 0), 58, 0.05);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_two_layer_net_learns_from_files_like_cifar_10),
@@ -116,6 +145,9 @@ int main(void) {
         cmocka_unit_test(newton_finds_the_minimum_in_few_steps),
         cmocka_unit_test(the_fit_recovers_the_rates),
         cmocka_unit_test(the_transformer_learns_its_sentence),
+        cmocka_unit_test(the_posterior_holds_the_truth),
+        cmocka_unit_test(the_springs_learn_the_shape),
+        cmocka_unit_test(the_pole_swings_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,6 +52,7 @@ static void *sized(void *options, size_t its_size) {
 #define CUSTOM AT(OPTIONS(wgt_custom_op, .name = "zero", .forward = forward_zero))
 
 FUNCTION(sine, wgt_sin(*x))
+FUNCTION(same, *x)
 
 static void keep_state(void *user, wgt_step *step) { (void)user, (void)step; }
 
@@ -74,6 +75,7 @@ static wgt_var weighted(void *user, wgt_store *of, const wgt_var *in) {
 
 /* A row starts with what finds a failure in its result. A SILENT function need only not crash. */
 #define VALUE(call) ((call).id == 0)
+#define SPARSE(call) VALUE((call).values)
 #define STATUS(call) ((call) != WGT_OK)
 #define SILENT(call) ((void)(call), turn < 0)
 
@@ -127,6 +129,15 @@ static bool is_no_plan(wgt_plan *made) { return wgt_plan_free(made), !made; }
     X(STATUS, hvp, JOINED(y), LIST(x), LIST(x), 1, AT(out))                                        \
     X(VALUE, jacobian, JOINED(y), LIST(x), 1)                                                      \
     X(VALUE, hessian, JOINED(y), LIST(x), 1)                                                       \
+    X(SPARSE, sparse_jacobian, JOINED(y), LIST(x), 1)                                              \
+    X(SPARSE, sparse_hessian, JOINED(y), LIST(x), 1, WGT_WHOLE)                                    \
+    X(VALUE, root, AT(sine), NULL, alone(wgt_constant(tape, 0)), PLAIN(wgt_root_options))          \
+    X(VALUE, conjugate_gradients, AT(same), NULL, JOINED(x),                                       \
+      OPTIONS(wgt_cg_options, .guess = (wgt_var[]){JOINED(x)}))                                    \
+    X(VALUE, einsum, AT("i"), OPERANDS(scores), 1)                                                 \
+    X(VALUE, eye, THE(tape), WGT_FLOAT32, 2)                                                       \
+    X(SILENT, make_shape, 1, AT((int64_t[]){1}))                                                   \
+    X(SILENT, make_axes, 1, AT((int[]){1}), false)                                                 \
     X(SILENT, is_reached, alone(x))                                                                \
     X(STATUS, scan, THE(tape), AT(keep_state), NULL, 2, LIST(x), 1, PLAIN(wgt_scan_options)) \
     X(STATUS, vmap, AT(same_sample), NULL, OPERANDS(scores), 1, AT(out), 1) \

@@ -24,7 +24,9 @@ static void check_value(wgt_tape *tape, size_t index, wgt_type type, int64_t wid
     op_case_leaves(tape, &c, leaves);
     wgt_var y = op_case_record(&c, tape, leaves);
     assert_ok(tape);
-    assert_int_equal(wgt_type_of(y), strcmp(c.row.name, "argmax") ? type : WGT_INDEX);
+    assert_int_equal(
+        wgt_type_of(y),
+        !strncmp(c.row.name, "arg", 3) || !strcmp(c.row.name, "categorical") ? WGT_INDEX : type);
     if (c.row.elementwise || c.row.expect)
         assert_alike(y, op_case_expected(&c, leaves), (8 + width) * rounding_of(type));
 }

@@ -46,7 +46,7 @@ static void every_op_refuses_a_dropped_operand_by_name(void **state) {
             wgt_rewind(*state, mark);
             wgt_copy(live); /* takes the dropped node's place */
             assert_failed_value(op_case_apply(&c, x));
-            assert_fails(*state, WGT_ERROR_STALE, c.row.name);
+            assert_fails(*state, WGT_ERROR_STALE, is_equation(&c) ? "" : c.row.name);
         }
 }
 
@@ -85,7 +85,7 @@ static void every_op_refuses_an_operand_of_another_tape(void **state) {
             op_case c;
             wgt_var x[MAX_OPERANDS], foreign[MAX_OPERANDS];
             size_t count = first_case(*state, row, &c, x);
-            if (count < 2 || k >= count)
+            if (count < 2 || k >= count || is_equation(&c))
                 continue;
             first_case(other, row, &c, foreign);
             x[k] = foreign[k];
@@ -120,7 +120,8 @@ static void every_op_takes_or_refuses_each_type_by_name(void **state) {
             op_case c;
             wgt_var x[MAX_OPERANDS];
             first_case(*state, row, &c, x);
-            if (types >> 2 * c.operands || !strcmp(c.row.name, "custom") || is_checkpoint(&c))
+            if (types >> 2 * c.operands || !strcmp(c.row.name, "custom") || is_checkpoint(&c) ||
+                is_equation(&c))
                 break;
             for (size_t k = 0; k < c.operands; k++)
                 x[k] = wgt_cast(wgt_abs(x[k]), (wgt_type)(types >> 2 * k & 3));

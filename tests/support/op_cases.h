@@ -58,6 +58,11 @@ static inline bool is_checkpoint(const op_case *c) {
     return strcmp(c->row.name, "checkpoint") == 0;
 }
 
+/* Its operands reach it through a function, whose own ops refuse the bad ones. */
+static inline bool is_equation(const op_case *c) {
+    return !strcmp(c->row.name, "root") || !strcmp(c->row.name, "conjugate_gradients");
+}
+
 bool is_float(wgt_var x);
 
 #endif

@@ -146,6 +146,7 @@ REDUCTION(expect_min, s->axes, t.min)
 REDUCTION(expect_norm, s->axes, sqrtl(t.squares))
 REDUCTION(expect_logsumexp, s->axes, logl(t.exps))
 REDUCTION(expect_variance, s->axes, t.deviations / (t.n - s->whole[0]))
+REDUCTION(expect_std, s->axes, sqrtl(t.deviations / (t.n - s->whole[0])))
 REDUCTION(expect_argmax, WGT_AXES(s->axis), t.argmax)
 
 /* One result for each element v, from v, the running sum and the summary t of its group. */
@@ -155,13 +156,13 @@ REDUCTION(expect_argmax, WGT_AXES(s->axis), t.argmax)
         dense y = dense_zeros(x->shape);                                                           \
         for (size_t group = 0; group < g.count; group++) {                                         \
             summary t = summarize(x->data, &g, group);                                             \
-            long double running = 0;                                                               \
+            long double running = 0, product = 1;                                                  \
             for (size_t j = group * g.size; j < (group + 1) * g.size; j++) {                       \
                 long double v = x->data[g.element[j]];                                             \
-                running += v;                                                                      \
+                running += v, product *= v;                                                        \
                 y.data[g.element[j]] = formula;                                                    \
             }                                                                                      \
-            (void)t, (void)running;                                                                \
+            (void)t, (void)running, (void)product;                                                 \
         }                                                                                          \
         free(g.element);                                                                           \
         return y;                                                                                  \
@@ -172,6 +173,7 @@ MAPPING(expect_rms_norm, s->axes, v / sqrtl(t.squares / t.n + LAYER_NORM_EPSILON
 MAPPING(expect_softmax, WGT_AXES(s->axis), expl(v) / t.exps)
 MAPPING(expect_log_softmax, WGT_AXES(s->axis), v - logl(t.exps))
 MAPPING(expect_cumsum, WGT_AXES(s->axis), running)
+MAPPING(expect_cumprod, WGT_AXES(s->axis), product)
 
 dense expect_group_norm(const dense *x, const op_setting *s) {
     const int64_t batch = x->shape.size[0], channels = x->shape.size[x->shape.rank - 1];

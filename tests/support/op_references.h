@@ -22,14 +22,20 @@ typedef dense expectation(const dense *x, const op_setting *s);
 expectation expect_where, expect_float32, expect_scale, expect_a_sin_b, expect_sum, expect_mean,
     expect_product, expect_max, expect_min, expect_norm, expect_logsumexp, expect_variance,
     expect_layer_norm, expect_rms_norm, expect_group_norm, expect_argmax, expect_softmax,
-    expect_log_softmax, expect_cumsum, expect_cross_entropy, expect_svm_loss, expect_squared_error,
-    expect_sigmoid_cross_entropy;
+    expect_std, expect_cumprod, expect_log_softmax, expect_cumsum, expect_cross_entropy,
+    expect_svm_loss, expect_squared_error, expect_sigmoid_cross_entropy;
 
 /* op_references_shapes.c */
 expectation expect_reshape, expect_transpose, expect_permute, expect_broadcast, expect_slice,
     expect_select, expect_at, expect_concat, expect_stack, expect_pad, expect_gather,
     expect_scatter_add, expect_scatter, expect_attention, expect_matmul, expect_cholesky,
-    expect_solve;
+    expect_solve, expect_take_along_axis, expect_sort, expect_argsort, expect_top_k, expect_interp;
+
+/* op_references_matrices.c */
+extern const char *const einsum_formulas[3];
+expectation expect_general_solve, expect_symmetric_solve, expect_root, expect_inverse,
+    expect_logdet, expect_qr, expect_eigh, expect_einsum, expect_tril, expect_triu, expect_diagonal,
+    expect_diagonal_matrix;
 
 /* op_references_images.c */
 expectation expect_conv1d, expect_conv2d, expect_conv_transpose1d, expect_conv_transpose2d,

@@ -178,6 +178,66 @@ dense expect_scatter(const dense *x, const op_setting *s) {
     return y;
 }
 
+dense expect_take_along_axis(const dense *x, const op_setting *s) {
+    const around from = around_axis(x->shape, s->axis);
+    wgt_shape lines = x->shape, shape;
+    lines.size[from.axis] = 1;
+    assert_true(broadcast_together(lines, x[1].shape, &shape));
+    dense y = dense_zeros(shape);
+    for (size_t i = 0; i < count_of(shape); i++) {
+        const size_t line = broadcast_source(lines, shape, i);
+        const size_t pick = x[1].data[broadcast_source(x[1].shape, shape, i)];
+        y.data[i] =
+            x->data[(line / from.inner * from.size + pick) * from.inner + line % from.inner];
+    }
+    return y;
+}
+
+/* ---- Order ---- */
+
+/* An element's place is the number of those that come before it. */
+static dense ordered(const dense *x, int axis, double sign, size_t k, bool gives_positions) {
+    const around a = around_axis(x->shape, axis);
+    dense y = zeros_resized(x->shape, a.axis, k);
+    for (size_t i = 0; i < count_of(x->shape); i++) {
+        const size_t own = i / a.inner % a.size, first = i - own * a.inner;
+        size_t place = 0;
+        for (size_t j = 0; j < a.size; j++) {
+            const double other = x->data[first + j * a.inner];
+            place += sign * other < sign * x->data[i] || (other == x->data[i] && j < own);
+        }
+        if (place < k)
+            y.data[(i / a.inner / a.size * k + place) * a.inner + i % a.inner] =
+                gives_positions ? own : x->data[i];
+    }
+    return y;
+}
+
+dense expect_sort(const dense *x, const op_setting *s) {
+    return ordered(x, s->axis, s->whole[0] ? -1 : 1, around_axis(x->shape, s->axis).size, false);
+}
+
+dense expect_argsort(const dense *x, const op_setting *s) {
+    return ordered(x, s->axis, s->whole[0] ? -1 : 1, around_axis(x->shape, s->axis).size, true);
+}
+
+dense expect_top_k(const dense *x, const op_setting *s) {
+    return ordered(x, s->axis, -1, s->whole[1], false);
+}
+
+/* The points are the running sums of the second operand, less 1.25. */
+dense expect_interp(const dense *x, const op_setting *s) {
+    dense y = dense_zeros(x->shape);
+    (void)s;
+    for (size_t i = 0; i < count_of(y.shape); i++) {
+        double rest = x->data[i] + 1.25 - x[1].data[0];
+        y.data[i] = x[2].data[0];
+        for (size_t j = 1; j < count_of(x[1].shape) && rest > 0; rest -= x[1].data[j++])
+            y.data[i] += fmin(rest / x[1].data[j], 1) * (x[2].data[j] - x[2].data[j - 1]);
+    }
+    return y;
+}
+
 /* ---- Linear algebra ---- */
 
 typedef struct matrices {

@@ -46,6 +46,14 @@ static const op_setting any_shape[] = {{.x = {F0}}, {.x = {F(2, N)}}, {.x = {F(2
     {.x = {F(0, N)}, .axes = AXES(1)}
 static const op_setting extremes[] = {NONEMPTY_REDUCTIONS};
 static const op_setting reductions[] = {NONEMPTY_REDUCTIONS, {.x = {F(0, N)}, .axes = AXES(0)}};
+/* Along a broadcast axis, the deviation would be 0, where it has no second derivative. */
+static const op_setting spreads[] = {
+    {.x = {F(2, N)}, .axes = ALL}, {.x = {F(2, N)}, .axes = KEEP(-1), .whole = {1}},
+    {.x = {F(2, N, 2)}, .axes = AXES(1)}, {.x = {F(0, N)}, .axes = AXES(1)},
+};
+static const op_setting running_products[] = {
+    {.x = {F(5)}}, {.x = {F(3, N)}}, {.x = {NEAR_ONE(2, N, 2)}, .axis = -2}, {.x = {F(0, N)}},
+};
 static const op_setting products[] = {
     {.x = {F0}, .axes = ALL},
     {.x = {F(7)}, .axes = ALL},
@@ -157,6 +165,44 @@ static const op_setting solves[] = {
     {.x = {SQUARE(N, N), F(N, 0)}, .whole = {WGT_UPPER}},
 };
 
+static const op_setting systems[] = {
+    {.x = {SQUARE(N, N), F(N, 2)}}, {.x = {SQUARE(2, N, N), F(N)}}, {.x = {SQUARE(2, 2), F(2, 2, N)}},
+    {.x = {SQUARE(0, 0), F(0, N)}}, {.x = {SQUARE(N, N), F(N, 0)}},
+};
+/* whole[0] is the offset. */
+static const op_setting diagonals[] = {
+    {.x = {F(N, N)}}, {.x = {F(2, N)}, .whole = {1}}, {.x = {F(2, N, 2)}, .whole = {-1}},
+    {.x = {F(2, 2)}, .whole = {2}}, {.x = {F(0, N)}},
+};
+static const op_setting vectors[] = {{.x = {F(4)}}, {.x = {F(N, 2)}}, {.x = {F(2, 0)}}};
+/* These get a heavy diagonal: see spread_out. */
+static const op_setting rectangles[] = {
+    {.x = {F(3, 3)}}, {.x = {F(N, 2)}}, {.x = {F(2, 2, N)}}, {.x = {F(0, 2)}}, {.x = {F(0, 2, 2)}},
+};
+static const op_setting small_squares[] = {
+    {.x = {F(1, 1)}}, {.x = {F(3, 3)}}, {.x = {F(N, 2, 2)}}, {.x = {F(0, 0)}}, {.x = {F(0, 2, 2)}},
+};
+static const op_setting small_systems[] = {{.x = {SQUARE(3, 3), F(3)}}, {.x = {SQUARE(2, 2), F(2, 2)}}};
+/* whole[0] picks one of einsum_formulas. */
+static const op_setting contractions[] = {
+    {.x = {F(2, N), F(N, 2), F(2)}}, {.x = {F(2, 2, N), F(N, 2), F(2)}, .whole = {1}},
+    {.x = {F(2, N, 2), F(2), F0}, .whole = {2}}, {.x = {F(2, 0), F(0, N), F(N)}},
+};
+static const op_setting tables[] = {
+    {.x = {F0, UNIT(3), F(3)}}, {.x = {F(2, N), UNIT(5), F(5)}}, {.x = {F(0), UNIT(2), F(2)}},
+};
+static const op_setting lines_of_indices[] = {
+    {.x = {F(N), BELOW(N, 4)}}, {.x = {F(2, N), BELOW(N, 2, 3)}, .axis = -1},
+    {.x = {F(3, N), BELOW(3, 2, 1)}}, {.x = {F(1, 2, 2), BELOW(2, N, 1, 2)}, .axis = 1},
+    {.x = {F(0, N), BELOW(N, 0, 2)}, .axis = 1},
+};
+/* whole[0] is the order, and whole[1] is k. */
+static const op_setting orders[] = {
+    {.x = {F(N)}, .whole = {WGT_ASCENDING, 2}}, {.x = {F(2, N)}, .whole = {WGT_DESCENDING, 1}},
+    {.x = {F(2, N, 2)}, .axis = -2, .whole = {WGT_DESCENDING, 3}}, {.x = {F(N, 0)}, .axis = 1},
+};
+static const op_setting choices[] = {{.x = {F(N), BELOW0(1000)}}, {.x = {F(N, 2), BELOW(1000, 2)}}};
+
 /* `number` is the scale. whole[0] says whether it is causal, from position whole[1] if that is not
  * 0. At position -1 the first query sees nothing. */
 static const op_setting attentions[] = {
@@ -246,19 +292,39 @@ static const op_setting dropouts[] = {
     {.x = {F(0, N), BELOW0(1000)}, .number = 0.5},
 };
 
-/* A difference in one element must leave a matrix that wgt_cholesky takes. A bad operand is passed
- * on as it is, for wgt_cholesky to refuse. */
-static wgt_var symmetric(wgt_var a) {
+/* Operands that an op accepts, whatever finite differences do to one element. A bad operand is
+ * passed on as it is, for the op to refuse. */
+static wgt_var prepared(wgt_var (*prepare)(wgt_var), wgt_var a) {
     if (wgt_tape_status(a.tape) != WGT_OK)
         return a;
     const wgt_position start = wgt_mark(a.tape);
-    const wgt_var mean = wgt_scale(wgt_add(a, wgt_transpose(a)), 0.5);
+    const wgt_var result = prepare(a);
     const wgt_status status = wgt_tape_status(a.tape);
     if (status != WGT_ERROR_STALE && status != WGT_ERROR_TYPE)
-        return mean;
+        return result;
     wgt_rewind(a.tape, start);
     return a;
 }
+
+static wgt_var symmetric(wgt_var a) { return wgt_scale(wgt_add(a, wgt_transpose(a)), 0.5); }
+
+/* a / 8 + diag(1, 2, ...), whose columns are independent, and eigenvalues apart. */
+static wgt_var spread_out(wgt_var a) {
+    a = wgt_scale(a, 0.125);
+    const wgt_shape shape = wgt_shape_of(a);
+    if (shape.rank < 2)
+        return a;
+    const wgt_var ones = wgt_full(a.tape, wgt_type_of(a), shape, 1);
+    return wgt_add(a, wgt_tril(wgt_triu(wgt_cumsum(ones, -2), 0), 0));
+}
+
+static wgt_var spread_symmetric(wgt_var a) { return spread_out(symmetric(a)); }
+
+static wgt_var increasing(wgt_var steps) {
+    return wgt_sub(wgt_cumsum(steps, 0), wgt_constant(steps.tape, 1.25));
+}
+
+static wgt_var with_rows_reversed(wgt_var a) { return wgt_slice(a, -2, INT64_MAX, INT64_MIN, -1); }
 
 /* ROW(name, settings, expected values, defies differences, call) */
 #define ROWS(ROW)                                                                                  \
@@ -274,6 +340,8 @@ static wgt_var symmetric(wgt_var a) {
     ROW(logsumexp, reductions, expect_logsumexp, false, wgt_logsumexp(x[0], s->axes))              \
     ROW(variance, reductions, expect_variance, false,                                              \
         wgt_variance(x[0], s->axes, (int)s->whole[0]))                                             \
+    ROW(std, spreads, expect_std, false, wgt_std(x[0], s->axes, (int)s->whole[0]))                 \
+    ROW(cumprod, running_products, expect_cumprod, false, wgt_cumprod(x[0], s->axis))              \
     ROW(layer_norm, reductions, expect_layer_norm, false,                                          \
         wgt_layer_norm(x[0], s->axes, LAYER_NORM_EPSILON))                                         \
     ROW(rms_norm, reductions, expect_rms_norm, false,                                              \
@@ -300,9 +368,29 @@ static wgt_var symmetric(wgt_var a) {
         wgt_scatter_add(x[0], s->axis, x[1], x[2]))                                                \
     ROW(scatter, lookups, expect_scatter, false, wgt_scatter(x[0], s->axis, x[1], x[2]))           \
     ROW(matmul, matrix_products, expect_matmul, false, wgt_matmul(x[0], x[1]))                     \
-    ROW(cholesky, factorings, expect_cholesky, false, wgt_cholesky(symmetric(x[0])))                       \
+    ROW(cholesky, factorings, expect_cholesky, false, wgt_cholesky(prepared(symmetric, x[0])))       \
     ROW(solve_triangular, solves, expect_solve, false,                                             \
         wgt_solve_triangular(x[0], x[1], (wgt_triangle)s->whole[0]))                               \
+    ROW(solve, systems, expect_general_solve, false,                                               \
+        wgt_solve(prepared(with_rows_reversed, x[0]), x[1]))                                       \
+    ROW(inverse, factorings, expect_inverse, false, wgt_inverse(x[0]))                             \
+    ROW(logdet, factorings, expect_logdet, false, signed_logdet(x[0]))                             \
+    ROW(qr, rectangles, expect_qr, false, both_factors(prepared(spread_out, x[0])))                \
+    ROW(eigh, small_squares, expect_eigh, false, eigenpairs(prepared(spread_symmetric, x[0])))     \
+    ROW(root, small_systems, expect_root, false, root(x))                                          \
+    ROW(conjugate_gradients, small_systems, expect_symmetric_solve, false, iterate(x))             \
+    ROW(einsum, contractions, expect_einsum, false, wgt_einsum(einsum_formulas[s->whole[0]], x, 3))\
+    ROW(tril, diagonals, expect_tril, false, wgt_tril(x[0], s->whole[0]))                          \
+    ROW(triu, diagonals, expect_triu, false, wgt_triu(x[0], s->whole[0]))                          \
+    ROW(diagonal, diagonals, expect_diagonal, false, wgt_diagonal(x[0], s->whole[0]))              \
+    ROW(diagonal_matrix, vectors, expect_diagonal_matrix, false, wgt_diagonal_matrix(x[0]))        \
+    ROW(take_along_axis, lines_of_indices, expect_take_along_axis, false,                          \
+        wgt_take_along_axis(x[0], s->axis, x[1]))                                                  \
+    ROW(sort, orders, expect_sort, false, wgt_sort(x[0], s->axis, (wgt_order)s->whole[0]))         \
+    ROW(argsort, orders, expect_argsort, false, wgt_argsort(x[0], s->axis, (wgt_order)s->whole[0]))\
+    ROW(top_k, orders, expect_top_k, false, wgt_top_k(x[0], s->axis, s->whole[1], NULL))           \
+    ROW(interp, tables, expect_interp, false, wgt_interp(x[0], prepared(increasing, x[1]), x[2]))  \
+    ROW(categorical, choices, NULL, false, wgt_categorical(x[0], x[1], 4))                         \
     ROW(attention, attentions, expect_attention, false, attention(x, s))                           \
     ROW(conv1d, convolutions_1d, expect_conv1d, false, wgt_conv1d(x[0], x[1], &s->window))         \
     ROW(conv2d, convolutions, expect_conv2d, false, wgt_conv2d(x[0], x[1], &s->window))            \
@@ -344,6 +432,40 @@ static wgt_var attention(const wgt_var *x, const op_setting *s) {
     const wgt_var position = wgt_full(x->tape, WGT_INDEX, WGT_SCALAR_SHAPE, s->whole[1]);
     options.position = s->whole[1] ? &position : NULL;
     return wgt_attention(x[0], x[1], x[2], &options);
+}
+
+static wgt_var signed_logdet(wgt_var a) {
+    wgt_var sign, size = wgt_logdet(prepared(with_rows_reversed, a), &sign);
+    return wgt_add(size, sign);
+}
+
+static wgt_var joined(wgt_var a, wgt_var b) {
+    const wgt_var flat[] = {wgt_reshape(a, WGT_SHAPE((int64_t)wgt_size(a))),
+                            wgt_reshape(b, WGT_SHAPE((int64_t)wgt_size(b)))};
+    return wgt_concat(flat, 2, 0);
+}
+
+static wgt_var both_factors(wgt_var a) {
+    wgt_var r, q = wgt_qr(a, &r);
+    return joined(q, r);
+}
+
+static wgt_var eigenpairs(wgt_var a) {
+    wgt_var vectors, values = wgt_eigh(a, &vectors);
+    return joined(values, vectors);
+}
+
+#define GIVEN(k) ((const wgt_var *)user)[k]
+FUNCTION(sinh_residual, wgt_sub(wgt_matmul(GIVEN(0), wgt_sinh(*x)), GIVEN(1)))
+FUNCTION(symmetric_product, wgt_matmul(symmetric(GIVEN(0)), *x))
+
+static wgt_var root(const wgt_var *x) {
+    return wgt_root(sinh_residual, (void *)x, wgt_asinh(wgt_solve(x[0], x[1])), NULL);
+}
+
+static wgt_var iterate(const wgt_var *x) {
+    const wgt_cg_options tight = {sizeof tight, .tolerance = wgt_type_of(x[1]) ? 1e-9 : 1e-17};
+    return wgt_conjugate_gradients(symmetric_product, (void *)x, x[1], &tight);
 }
 
 FUNCTION(a_sin_b, wgt_mul(x[0], wgt_sin(x[1])))

@@ -38,7 +38,7 @@ python_tests += ['switches', 'search', 'diagnosis', 'layer_charts', 'many_classe
 python_tests += ['precision']
 # These link programs of their own to the installed library, with no sanitizer's runtime.
 if get_option('b_sanitize') == 'none'
-  python_tests += ['install', 'docs']
+  python_tests += ['install', 'docs', 'cpp']
 endif
 # The other tests train on CIFAR or IDX files, which only zlib reads.
 if not zlib.found()
@@ -54,7 +54,7 @@ foreach name : python_tests + rebuilding_tests
     workdir: meson.current_source_dir(),
     env: command_env,
     depends: [wengert_command, bare_command, make_traces, libwengert.get_shared_lib(), man_page,
-      examples, real_nets, science],
+      examples, real_nets, science, sparse],
     timeout: 300)
 endforeach
 

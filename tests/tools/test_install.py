@@ -34,7 +34,7 @@ class ProjectTest(InstalledTest):
             "#include <wengert_models.h>\n"
             "wgt_var total(wgt_var x, size_t rows) {\n"
             "    wgt_file_free(NULL);\n"
-            "    return wgt_sum(wgt_reshape(x, WGT_SHAPE((int64_t)rows, -1)), WGT_AXES(0, 1));\n"
+            "    return wgt_sum(wgt_reshape(x, WGT_SHAPE(rows, -1)), WGT_AXES(0, 1));\n"
             "}\n"
         )
         flags = ["-std=c++11", *WARNINGS, *self.pkg_config("--cflags", "--libs")]

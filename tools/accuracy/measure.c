@@ -47,7 +47,7 @@ static void judge_values(const batch *b, size_t first, wgt_var y, worst_error *w
     size_t count = wgt_size(y);
     wgt_read(y, WGT_FLOAT64, got, count);
     for (size_t i = first; i < first + count; i++)
-        note_error(worst, b, i, got[i - first], b->exact[i].value, 0);
+        note_error(worst, b, i, got[i - first], b->exact[i].value, b->exact[i].value_term);
 }
 
 static void judge_slopes(const batch *b, size_t first, size_t operand, wgt_var gradient,

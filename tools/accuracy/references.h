@@ -10,6 +10,7 @@ typedef struct exact_result {
     long double value;
     long double slope[MAX_OPERANDS]; /* NaN where there is none to ask for */
     long double largest_term;        /* of a slope that is a sum crossing zero; otherwise 0 */
+    long double value_term;          /* the same for the value */
 } exact_result;
 
 typedef struct reference {

@@ -28,6 +28,10 @@ class Build:
         return self.folder / "tools/benchmark/science/science"
 
     @property
+    def sparse(self) -> Path:
+        return self.folder / "tools/benchmark/science/sparse"
+
+    @property
     def link_flags(self) -> list[str]:
         """For a C program that uses this build's library."""
         return [f"-I{self.source / 'core'}", str(self.folder / LIBRARY), "-lm", "-pthread"]

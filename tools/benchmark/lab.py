@@ -77,6 +77,18 @@ class Lab:
         flags = [f"-I{home}/include", f"{home}/lib/libadept.a", "-fopenmp"]
         return self.compile("science_adept.cpp", flags=flags)
 
+    def casadi(self, name: str, driver: str, *generator: str) -> list[Program]:
+        """The C that a module of peers/ writes, at two levels of optimization."""
+        self.install("casadi")
+        source = self.scratch / f"{name}.c"
+        if not source.exists():
+            generate = self.python_peer(generator[0], 1, *generator[1:], source)
+            output_of(generate.command(), generate.environment())
+        return [
+            Program([self.compile(driver, flags=[str(source), level, "-lm"], name=name + level)], 1)
+            for level in ("-O2", "-O3")
+        ]
+
     def compile(self, *sources: str, flags: list[str], name: str = "") -> Path:
         """A program from files in native/, built once for each name (default: the last file's)."""
         program = self.scratch / (name or Path(sources[-1]).stem)

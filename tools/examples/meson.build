@@ -1,7 +1,16 @@
 examples = []
-foreach name : ['cifar10', 'classifier', 'custom_op', 'greeks', 'newton', 'ode_fit', 'transformer']
+foreach name : [
+  'cifar10', 'classifier', 'custom_op', 'greeks', 'hmc', 'newton', 'ode_fit', 'springs', 'transformer',
+]
   examples += executable(name, name + '.c', c_args: strict_args, dependencies: wengert_dep)
 endforeach
+
+ipopt = dependency('ipopt', required: false, include_type: 'system')
+if ipopt.found()
+  examples += executable('cart_pole', 'cart_pole.c',
+    c_args: strict_args,
+    dependencies: [wengert_dep, ipopt])
+endif
 
 gpt2_net = static_library('gpt2_net', 'gpt2_net.c', c_args: strict_args, dependencies: wengert_dep)
 examples += executable('gpt2', 'gpt2.c',

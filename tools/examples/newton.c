@@ -17,10 +17,7 @@ static wgt_var rosenbrock(wgt_tape *tape, wgt_var x) {
 }
 
 static wgt_var damped_step(wgt_tape *tape, wgt_var hessian, wgt_var gradient, double damping) {
-    double diagonal[N][N] = {{0}};
-    for (int i = 0; i < N; i++)
-        diagonal[i][i] = damping;
-    wgt_var extra = wgt_tensor(tape, WGT_FLOAT64, WGT_SHAPE(N, N), diagonal, WGT_DATA);
+    wgt_var extra = wgt_scale(wgt_eye(tape, WGT_FLOAT64, N), damping);
     wgt_var factor = wgt_cholesky(wgt_add(hessian, extra));
     wgt_var half_way = wgt_solve_triangular(factor, gradient, WGT_LOWER);
     return wgt_solve_triangular(wgt_transpose(factor), half_way, WGT_UPPER);

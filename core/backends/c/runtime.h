@@ -47,8 +47,11 @@ typedef struct wgt_shape {
 } wgt_shape;
 
 typedef struct wgi_error wgi_error;
-typedef struct wgi_text wgi_text;
+typedef struct wgi_text {
+    char text[1];
+} wgi_text;
 int wgi_unevaluated(wgi_error *error, ...);
+#define wgi_number_text(number, digits) ((void)(number), (wgi_text){{0}})
 #define wgi_error_set(error, status, ...) ((void)sizeof wgi_unevaluated(error, __VA_ARGS__), status)
 
 #include "core/backends/cpu/tuning.h"

@@ -4,9 +4,11 @@
 #undef WGI_BITS
 #undef BY_TYPE
 #undef CORE_BACKENDS_CPU_VECTOR_BUILDS_H
+#undef CORE_BACKENDS_CPU_VECTOR_ELEMENTARY_H
 #undef CORE_BACKENDS_CPU_VECTOR_FORMULAS_H
 #undef CORE_BACKENDS_CPU_VECTOR_GELU_TANH_H
 #undef CORE_BACKENDS_CPU_VECTOR_NORMAL_H
+#undef CORE_BACKENDS_CPU_VECTOR_NORMAL_TAILS_H
 #undef CORE_BACKENDS_CPU_VECTOR_SIMD_H
 #undef CORE_BACKENDS_CPU_VECTOR_SIMD_MATH_H
 #undef CORE_BACKENDS_CPU_VECTOR_TILE_H
@@ -41,6 +43,8 @@
 #define find_top find_top_f32
 #define finish finish_f32
 #define finish_tile finish_tile_f32
+#define floored_quotient floored_quotient_f32
+#define floored_rest floored_rest_f32
 #define flush_taps flush_taps_f32
 #define form form_f32
 #define identity identity_f32
@@ -59,6 +63,7 @@
 #define load_term load_term_f32
 #define load_vector load_vector_f32
 #define merge merge_f32
+#define moment_ratio moment_ratio_f32
 #define multiply_add multiply_add_f32
 #define multiply_at multiply_at_f32
 #define multiply_tile multiply_tile_f32
@@ -101,16 +106,22 @@
 #define under_tile under_tile_f32
 #define v_abs v_abs_f32
 #define v_bell v_bell_f32
+#define v_better_quantile v_better_quantile_f32
 #define v_bits v_bits_f32
+#define v_direction v_direction_f32
 #define v_div_slope v_div_slope_f32
 #define v_each v_each_f32
 #define v_each_pair v_each_pair_f32
 #define v_erf v_erf_f32
+#define v_erfc v_erfc_f32
 #define v_exp v_exp_f32
+#define v_exp_of_gap v_exp_of_gap_f32
 #define v_exp_series v_exp_series_f32
+#define v_exp_share v_exp_share_f32
 #define v_exp_times v_exp_times_f32
 #define v_expm1 v_expm1_f32
 #define v_first v_first_f32
+#define v_floor v_floor_f32
 #define v_fma v_fma_f32
 #define v_from_bits v_from_bits_f32
 #define v_gauss v_gauss_f32
@@ -120,6 +131,7 @@
 #define v_gelu_slope v_gelu_slope_f32
 #define v_gelu_tanh v_gelu_tanh_f32
 #define v_gelu_tanh_slope v_gelu_tanh_slope_f32
+#define v_hazard v_hazard_f32
 #define v_high_half v_high_half_f32
 #define v_horner v_horner_f32
 #define v_limit v_limit_f32
@@ -129,6 +141,8 @@
 #define v_load_some v_load_some_f32
 #define v_log v_log_f32
 #define v_log1p v_log1p_f32
+#define v_log_ndtr v_log_ndtr_f32
+#define v_log_ndtr_slope v_log_ndtr_slope_f32
 #define v_log_plus v_log_plus_f32
 #define v_logistic_loss v_logistic_loss_f32
 #define v_logistic_slope v_logistic_slope_f32
@@ -137,8 +151,12 @@
 #define v_max_lanes v_max_lanes_f32
 #define v_min v_min_f32
 #define v_nan_of v_nan_of_f32
+#define v_ndtri v_ndtri_f32
+#define v_ndtri_slope v_ndtri_slope_f32
+#define v_other_leg v_other_leg_f32
 #define v_reduced_expm1 v_reduced_expm1_f32
 #define v_round v_round_f32
+#define v_round_half_away v_round_half_away_f32
 #define v_scale v_scale_f32
 #define v_sigmoid v_sigmoid_f32
 #define v_silu v_silu_f32
@@ -150,6 +168,7 @@
 #define v_store_part v_store_part_f32
 #define v_store_some v_store_some_f32
 #define v_sum_lanes v_sum_lanes_f32
+#define v_tail v_tail_f32
 #define v_tail_ratio v_tail_ratio_f32
 #define v_tail_start v_tail_start_f32
 #define v_tanh v_tanh_f32

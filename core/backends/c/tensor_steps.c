@@ -158,8 +158,7 @@ static void print_gather(wgi_printer *printer, const uint32_t *operands, int axi
     wgi_close_loops(printer);
 }
 
-/* A scatter's result starts as a copy of its first input. */
-static void print_start_of_scatter(wgi_printer *printer, const uint32_t *operands) {
+static void print_copy_of_first(wgi_printer *printer, const uint32_t *operands) {
     const wgi_view *out = wgi_view_at(printer, operands[0]), *x = wgi_view_at(printer, operands[1]);
     if (wgi_open_loops(printer, (const wgi_view *[]){out, x}, 2))
         wgi_print(printer, "%e = %e;\n", out, x);
@@ -217,7 +216,7 @@ void wgi_print_tensor_step(wgi_printer *printer, const wgi_step *step) {
     const uint32_t *operands = &printer->program->operands[step->operands];
     const void *attr = printer->program->bytes + step->attr;
     if (step->kernel == WGI_KERNEL_scatter && !wgi_scatters_in_place(printer->program, step))
-        print_start_of_scatter(printer, operands);
+        print_copy_of_first(printer, operands);
     if (step->kind == WGI_LOOP)
         wgi_print_fused_loop(printer, step);
     else if (step->kind == WGI_PRODUCT)
@@ -226,6 +225,8 @@ void wgi_print_tensor_step(wgi_printer *printer, const wgi_step *step) {
         print_short_sum(printer, operands, attr);
     else if (wgi_portable_name(step->kernel))
         print_kernel_step(printer, step);
+    else if (step->kernel == WGI_KERNEL_copy)
+        print_copy_of_first(printer, operands);
     else if (step->kernel == WGI_KERNEL_gather)
         print_gather(printer, operands, ((const wgi_indexing *)attr)->axis);
     else if (step->kernel == WGI_KERNEL_assemble || step->kernel == WGI_KERNEL_concat)

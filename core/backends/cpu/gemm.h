@@ -22,8 +22,7 @@ typedef enum wgi_gemm_method {
 /* How to compute a dense c = a b for given sizes and strides. The order in which an element's terms
  * are added depends on these and the instruction set alone, never on the threads. */
 typedef struct wgi_gemm {
-    wgi_product
-        product; /* its pointers are ignored; `add` needs K to be small enough for one slice */
+    wgi_product product; /* its pointers are ignored */
     wgt_type type;
     wgi_gemm_method method;
     bool packs_a, packs_b, prefetches, claims;
@@ -136,6 +135,18 @@ static inline wgi_multiplier *wgi_gemm_kernel(const wgi_kernels *kernels, const 
            : gemm->method == WGI_BY_PAIRS ? kernels->pairs_microkernel
                                           : kernels->microkernel;
 }
+
+/* ---- Products whose sizes are not known in advance: gemm_add.c ---- */
+
+/* Fewer multiply-adds than this are done sooner by plain loops. */
+enum { WGI_LEAST_GEMM = 768 };
+
+/* Scratch that is enough for wgi_gemm_add on any product with no side above `longest`. */
+size_t wgi_gemm_add_scratch(wgi_cpu *cpu, size_t longest);
+
+/* Lays out and runs c += a b in float64. If that needs more scratch, it does nothing and returns
+ * false. */
+bool wgi_gemm_add(wgi_cpu *cpu, wgi_product product, void *scratch, size_t scratch_size);
 
 /* ---- Packing: gemm_pack.c ---- */
 

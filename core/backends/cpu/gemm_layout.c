@@ -82,7 +82,7 @@ static axis natural_axis(const wgi_product *p) {
 
 /* Each slice costs a pass over a c of its own. */
 static bool wants_more_slices(const wgi_product *p, size_t slices, size_t kc) {
-    if (p->rows * p->cols > SLICED_ELEMENTS || slices == MOST_SLICES)
+    if (p->add || p->rows * p->cols > SLICED_ELEMENTS || slices == MOST_SLICES)
         return false;
     const size_t share = largest_matrix(p) / (2 * slices);
     return p->k >= 2 * slices * kc ||

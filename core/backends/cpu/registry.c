@@ -2,19 +2,23 @@
 #include "core/backends/cpu/registry.h"
 
 #include "core/backends/cpu/kernels/attend.h"
+#include "core/backends/cpu/kernels/converged.h"
 #include "core/backends/cpu/kernels/convolve.h"
 #include "core/backends/cpu/kernels/correlate.h"
 #include "core/backends/cpu/kernels/cpu_only.h"
 #include "core/backends/cpu/kernels/cumulative.h"
 #include "core/backends/cpu/kernels/labels.h"
+#include "core/backends/cpu/kernels/lu.h"
 #include "core/backends/cpu/kernels/mark_absent.h"
 #include "core/backends/cpu/kernels/moments.h"
+#include "core/backends/cpu/kernels/orthogonal.h"
 #include "core/backends/cpu/kernels/pool.h"
 #include "core/backends/cpu/kernels/product.h"
 #include "core/backends/cpu/kernels/random.h"
 #include "core/backends/cpu/kernels/reduce.h"
 #include "core/backends/cpu/kernels/scatter.h"
 #include "core/backends/cpu/kernels/softmax.h"
+#include "core/backends/cpu/kernels/sort.h"
 #include "core/backends/cpu/kernels/triangular.h"
 
 const wgi_kernel_entry wgi_kernel_table[WGI_KERNEL_COUNT] = {

@@ -16,7 +16,7 @@ def main() -> None:
     start = casadi.MX.sym("start", STATES)
     loss = casadi.sumsqr(step.fold(STEPS)(start))
     code = casadi.CodeGenerator(path.name)
-    code.add(casadi.Function("lorenz", [start], [loss, casadi.gradient(loss, start)]))
+    code.add(casadi.Function("generated", [start], [loss, casadi.gradient(loss, start)]))
     code.generate(f"{path.parent}/")
 
 

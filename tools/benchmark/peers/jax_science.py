@@ -1,14 +1,16 @@
-"""The problems of science/ in JAX, in float64. Each line of input is the seconds to time for."""
+"""The problems of science/ in JAX, in float64."""
 
 import sys
 from collections.abc import Callable
-from time import perf_counter
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
+from jax.scipy.linalg import solve_triangular
+from jax.scipy.sparse.linalg import cg
+
+from .science_timing import answer, read_problem
 
 Array = Any
 TABLEAU = [
@@ -116,6 +118,28 @@ def rk4(start: Array, _: Array, scan: Any) -> Array:
     return (scan(step, start, None, length=100)[0] ** 2).sum()
 
 
+def gp(p: Array, data: Array, _: Any) -> Array:
+    (x, y), (length, signal, noise) = data.reshape(2, -1), jnp.exp(p)
+    covariance = signal * jnp.exp(-0.5 / length**2 * (x[:, None] - x) ** 2) + noise * jnp.eye(x.size)
+    factor = lax.linalg.cholesky(covariance, symmetrize_input=False)
+    return (0.5 * solve_triangular(factor, y, lower=True) ** 2 + jnp.log(factor.diagonal())).sum()
+
+
+def springs(p: Array, data: Array, scan: Any) -> Array:
+    down, across = (0.01 * p).reshape(2, -1)
+
+    def stiffened(u: Array) -> Array:
+        first = down.reshape(33, 32) * jnp.diff(jnp.pad(u, ((1, 1), (0, 0))), axis=0)
+        second = across.reshape(32, 33) * jnp.diff(jnp.pad(u, ((0, 0), (1, 1))), axis=1)
+        return u - jnp.diff(first, axis=0) - jnp.diff(second, axis=1)
+
+    def step(state: Array, _: None) -> Array:
+        return (cg(stiffened, 2 * state[0] - state[1], tol=1e-10)[0], state[0]), None
+
+    start = data.reshape(32, 32)
+    return (scan(step, (start, start), None, length=10)[0][0] ** 2).sum()
+
+
 def loss_and_gradient(name: str, setting: str) -> Callable[[Array, Array], Array]:
     """The setting "other" recomputes a loop's body in its gradient, or solves one ODE at a time."""
     if name == "adaptive":
@@ -125,7 +149,7 @@ def loss_and_gradient(name: str, setting: str) -> Callable[[Array, Array], Array
         body = jax.checkpoint(step, prevent_cse=False) if setting == "other" else step
         return lax.scan(body, *rest, **named)
 
-    losses = scalar_lstm, heston, biquad, mixture, logsumexp, rk4
+    losses = scalar_lstm, heston, biquad, mixture, logsumexp, rk4, gp, springs
     loss = next(each for each in losses if each.__name__ == name.replace("-", "_"))
     return lambda p, data: jax.value_and_grad(loss)(p, data, scan)
 
@@ -134,17 +158,9 @@ def main() -> None:
     name, setting, path = sys.argv[1:]
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    numbers = np.fromfile(path)
-    inputs = [jnp.asarray(part) for part in np.split(numbers[1:], [int(numbers[0])])]
+    inputs = [jnp.asarray(part) for part in read_problem(path)]
     compiled = jax.jit(loss_and_gradient(name, setting)).lower(*inputs).compile()
-    for request in sys.stdin:
-        loss, gradient = jax.block_until_ready(compiled(*inputs))
-        calls, elapsed, start = 0, 0.0, perf_counter()
-        while calls == 0 or elapsed < float(request.strip("[]\n")):
-            jax.block_until_ready(compiled(*inputs))
-            calls, elapsed = calls + 1, perf_counter() - start
-        total = np.asarray(gradient) @ np.cos(np.arange(gradient.size))
-        print(f"loss {float(loss)} gradient {total} time {1e6 * elapsed / calls}", flush=True)
+    answer(lambda: jax.block_until_ready(compiled(*inputs)))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "tools/benchmark/science/problem.h"
 #include "tools/command/support/stopwatch.h"
 
 static const char usage[] =
     "Usage: science NAME [--native] [--profile] [--dump FILE] [--seconds X]\n"
-    "NAME is scalar-lstm, heston, adaptive, biquad, mixture, logsumexp or rk4.\n"
+    "NAME is scalar-lstm, heston, adaptive, biquad, mixture, logsumexp, rk4, gp or springs.\n"
     "The dump is the number of parameters, the parameters and the data, all as doubles.\n";
 
 typedef struct job {
@@ -23,8 +22,8 @@ typedef struct job {
 } job;
 
 static bool read_arguments(job *j, int argc, char **argv) {
-    static const problem *const problems[] = {&scalar_lstm, &heston,    &adaptive, &biquad,
-                                              &mixture,     &logsumexp, &rk4,      NULL};
+    static const problem *const problems[] = {&scalar_lstm, &heston, &adaptive, &biquad,  &mixture,
+                                              &logsumexp,   &rk4,    &gp,       &springs, NULL};
     const struct option options[] = {{"native", no_argument, &j->is_native, 1},
                                      {"profile", no_argument, &j->profiles, 1},
                                      {"dump", required_argument, NULL, 'd'},
@@ -39,13 +38,6 @@ static bool read_arguments(job *j, int argc, char **argv) {
     for (size_t i = 0; problems[i] && optind + 1 == argc; i++)
         j->of = strcmp(problems[i]->name, argv[optind]) == 0 ? problems[i] : j->of;
     return j->of != NULL;
-}
-
-/* Of this process and the compiler together. */
-static double peak_megabytes(void) {
-    struct rusage own, children;
-    getrusage(RUSAGE_SELF, &own), getrusage(RUSAGE_CHILDREN, &children);
-    return 1024e-6 * (double)(own.ru_maxrss + children.ru_maxrss);
 }
 
 static bool compile(job *j) {

@@ -4,6 +4,7 @@
 #ifndef TOOLS_BENCHMARK_SCIENCE_PROBLEM_H
 #define TOOLS_BENCHMARK_SCIENCE_PROBLEM_H
 
+#include <sys/resource.h>
 #include <wengert.h>
 
 typedef struct problem {
@@ -16,6 +17,14 @@ typedef struct problem {
 
 extern const problem scalar_lstm, heston, adaptive, biquad; /* loops.c */
 extern const problem mixture, logsumexp, rk4;               /* arrays.c */
+extern const problem gp, springs;                           /* solvers.c */
+
+/* The peak memory of this process and the compiler together. */
+static inline double peak_megabytes(void) {
+    struct rusage own, children;
+    getrusage(RUSAGE_SELF, &own), getrusage(RUSAGE_CHILDREN, &children);
+    return 1024e-6 * (double)(own.ru_maxrss + children.ru_maxrss);
+}
 
 /* Seeded numbers, uniform in [-1, 1). */
 static inline double noise(uint64_t stream, int64_t index) {

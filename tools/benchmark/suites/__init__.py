@@ -13,6 +13,7 @@ from .lorenz import lorenz
 from .real_nets import real_nets
 from .recipes import recipes
 from .science import science
+from .sparse import sparse
 from .steps import shapes, steps
 from .threads import threads
 from .train import train
@@ -26,6 +27,7 @@ SUITES: dict[str, Callable[[Lab], Report]] = {
     "lorenz": lorenz,
     "eager": eager,
     "science": science,
+    "sparse": sparse,
     "gemm": gemm,
     "threads": threads,
     "compile": compiling,
@@ -34,7 +36,7 @@ SUITES: dict[str, Callable[[Lab], Report]] = {
 }
 
 # Those that take --against. `threads` races wengert against itself, `recipes` takes too long, and
-# older commits lack the programs of `nets` and `science`.
+# older commits lack the programs of `nets`, `science` and `sparse`.
 SUITES_FOR_TWO_BUILDS = [
     "steps",
     "shapes",

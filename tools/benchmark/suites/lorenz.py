@@ -10,6 +10,7 @@ from ..report import Report, figure
 
 SECONDS = 0.25
 OPS = 600_000
+IN_CPP = "wengert.hpp"
 TOLERANCES = {"loss": 1e-10, "gradient": 1e-10}
 
 
@@ -19,24 +20,17 @@ def adolc(lab: Lab, mode: str) -> list[Program]:
     return [Program([program, mode], 1, memory) for memory in ({}, KEEP_MEMORY)]
 
 
-def casadi(lab: Lab) -> list[Program]:
-    lab.install("casadi")
-    source = lab.scratch / "generated.c"
-    if not source.exists():
-        generate = lab.python_peer("casadi_lorenz", 1, source)
-        output_of(generate.command(), generate.environment())
-    levels = {level: [str(source), level, "-lm"] for level in ("-O2", "-O3")}
-    return [
-        Program([lab.compile("lorenz_casadi.c", flags=flags, name=f"casadi{level}")], 1)
-        for level, flags in levels.items()
-    ]
+def in_cpp(lab: Lab, constants: str) -> list[Program]:
+    return [Program([lab.compile("lorenz_wengert.cpp", flags=lab.build.link_flags), constants], 1)]
 
 
 PEERS: dict[str, Callable[[Lab], list[Program]]] = {
     "Adept": lambda lab: [Program([lab.adept(), "lorenz"], 1)],
     "ADOL-C, recording": lambda lab: adolc(lab, "record"),
     "ADOL-C, replaying": lambda lab: adolc(lab, "replay"),
-    "CasADi's C": casadi,
+    "CasADi's C": lambda lab: lab.casadi("lorenz", "lorenz_casadi.c", "casadi_lorenz"),
+    IN_CPP: lambda lab: in_cpp(lab, "vars"),
+    f"{IN_CPP}, with literals": lambda lab: in_cpp(lab, "literals"),
 }
 
 
@@ -50,6 +44,7 @@ class Mode:
 
 MODES = [
     Mode("record and backward", ["--eager"], {"Adept": None, "ADOL-C, recording": 2}, gain=1.6),
+    Mode("C beside C++", ["--eager"], {IN_CPP: None, f"{IN_CPP}, with literals": None}, gain=None),
     Mode("replay", [], {"ADOL-C, replaying": 3}),
     Mode("scan", ["--scan"], {"ADOL-C, replaying": None}, gain=None),
     Mode("scan, native", ["--scan", "--native"], {"CasADi's C": 1}, gain=3.2),
@@ -80,6 +75,8 @@ def lorenz(lab: Lab) -> Report:
             times = [1e3 * race.median(each) / OPS for each in ("wengert", peer)]
             lead = race.ratio(peer, "wengert")
             report.rows.append([name, peer, *map(figure, [*times, lead])])
+            if peer == IN_CPP:
+                report.at_most("lorenz in C++: time over C's", lead, 1.1)
             if target:
                 report.at_least(f"{name}: speed over {peer}", lead, target)
     return report

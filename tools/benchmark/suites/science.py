@@ -1,4 +1,4 @@
-"""Loops, batches and array programs in float64, on one core, beside JAX and Adept."""
+"""Loops, batches and array programs in float64, on one core, beside JAX, Adept and PyTorch."""
 
 from contextlib import ExitStack, closing
 
@@ -10,7 +10,8 @@ from ..report import Report, figure
 SECONDS = 0.4
 TOLERANCES = {"loss": 1e-8, "gradient": 1e-6}
 LOOPS = "scalar-lstm", "heston", "adaptive", "biquad"
-ARRAYS = "mixture", "logsumexp", "rk4"
+ARRAYS = "mixture", "logsumexp", "rk4", "gp", "springs"
+LEADS = {"gp": 1.2}
 PLAN, NATIVE = "Plan", "Native plan"
 
 
@@ -25,26 +26,31 @@ def race_problem(lab: Lab, name: str) -> Race:
     if name in LOOPS:
         contenders["Adept"] = [Program([lab.adept(), name, dump], 1)]
     with ExitStack() as stack:
-        settings = ["usual"] if name in {"mixture", "logsumexp"} else ["usual", "other"]
+        settings = ["usual"] if name in {"mixture", "logsumexp", "gp"} else ["usual", "other"]
         servers = [Server(lab.python_peer("jax_science", 1, name, each, dump)) for each in settings]
         contenders["JAX"] = [stack.enter_context(closing(each)).ask for each in servers]
-        for runner in contenders["JAX"]:
+        if name == "gp":
+            lab.install("torch")
+            server = Server(lab.python_peer("torch_gp", 1, dump))
+            contenders["PyTorch"] = [stack.enter_context(closing(server)).ask]
+        for runner in contenders["JAX"] + contenders.get("PyTorch", []):
             runner(0)  # waits until it has compiled
         return interleave(qualify(contenders, SECONDS, TOLERANCES), lab.rounds, SECONDS)
 
 
 def judge(report: Report, name: str, race: Race, ours: str) -> None:
     for peer in set(race.readings) - {PLAN, NATIVE}:
-        report.at_least(f"{name}, {ours.lower()}: speed over {peer}", race.ratio(peer, ours), 1)
+        lead = race.ratio(peer, ours)
+        report.at_least(f"{name}, {ours.lower()}: speed over {peer}", lead, LEADS.get(name, 1))
     if name in LOOPS:
         report.at_most(f"{name}: compiling", race.median(ours, "compile-seconds"), 1, " s")
         report.at_most(f"{name}: compiling", race.median(ours, "compile-megabytes"), 100, " MB")
 
 
 def science(lab: Lab) -> Report:
-    """the gradients of simulations, solvers and filters, beside JAX and Adept"""
-    contenders = PLAN, NATIVE, "JAX", "Adept"
-    leads = [f"{ours} over the faster peer" for ours in (PLAN, NATIVE)]
+    """the gradients of simulations, solvers and filters, beside JAX, Adept and PyTorch"""
+    contenders = PLAN, NATIVE, "JAX", "Adept", "PyTorch"
+    leads = [f"{ours} over the fastest peer" for ours in (PLAN, NATIVE)]
     report = Report(["Milliseconds", *contenders, *leads, "Compiling natively, s"])
     for name in filter(lab.wants, LOOPS + ARRAYS):
         note(name)

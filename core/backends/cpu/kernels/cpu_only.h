@@ -8,7 +8,7 @@
 void wgi_elementwise_setup(const wgi_call *call, wgi_setup *setup);
 wgt_status wgi_elementwise_kernel(const wgi_call *call);
 
-/* Converts its input to the result's type and layout. */
+/* Converts its first input to the result's type and layout. */
 #define wgi_copy_setup wgi_elementwise_setup
 wgt_status wgi_copy_kernel(const wgi_call *call);
 

@@ -12,6 +12,14 @@ void wgi_elementwise_setup(const wgi_call *call, wgi_setup *setup) {
 /* Arithmetic on indices is done in doubles. */
 static bool is_exact(const wgi_tensor *x) { return wgi_first_beyond(x, 0x1p53) == SIZE_MAX; }
 
+static bool has_zero(const wgi_tensor *x) {
+    const wgi_tensor once = wgi_without_repeats(x);
+    for (size_t i = 0, count = wgi_count(&once.shape); i < count; i++)
+        if (wgi_element(&once, i) == 0)
+            return true;
+    return false;
+}
+
 /* A counter, such as an optimizer's, takes one of these at every step. */
 static bool add_small_indices(const wgi_tensor *out, const wgi_tensor *a, const wgi_tensor *b) {
     const int64_t x = *(const int64_t *)a->data, y = *(const int64_t *)b->data;
@@ -27,6 +35,10 @@ wgt_status wgi_elementwise_kernel(const wgi_call *call) {
     if (opcode == OP_add && a->type == WGT_INDEX && !call->out->shape.rank &&
         add_small_indices(call->out, a, b))
         return WGT_OK;
+    if ((opcode == OP_floor_div || opcode == OP_mod) && a->type == WGT_INDEX &&
+        wgi_count(&call->out->shape) && has_zero(b))
+        return wgi_error_set(call->error, WGT_ERROR_VALUE, "%s: an index is divided by 0",
+                             wgi_opcodes[opcode].name);
     wgi_map(call->cpu, opcode, call->out, a, b);
     if (call->out->type == WGT_INDEX && !(is_exact(a) && is_exact(b) && is_exact(call->out)))
         return wgi_error_set(call->error, WGT_ERROR_VALUE,

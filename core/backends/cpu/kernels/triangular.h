@@ -1,169 +1,167 @@
-/* The Cholesky factor and the triangular solve, on batches of matrices. Both work in doubles,
- * whatever the type. */
+/* Triangles, the triangular solve, and the Cholesky factor with its gradient, on batches of
+ * matrices. See blocks.h for the signs. */
 #ifndef CORE_BACKENDS_CPU_KERNELS_TRIANGULAR_H
 #define CORE_BACKENDS_CPU_KERNELS_TRIANGULAR_H
 
-#include "core/backends/cpu/kernels/matrices.h"
+#include "core/backends/cpu/kernels/blocks.h"
 
-#include <math.h>
-
-enum { WGI_TRIANGLE, WGI_SOLVE, WGI_CHOLESKY };
+enum {
+    WGI_TRIANGLE,        /* with zeros in the rest */
+    WGI_ABSENT_TRIANGLE, /* of a gradient: with absent zeros (-0) in the rest */
+    WGI_SOLVE,
+    WGI_CHOLESKY,
+    WGI_CHOLESKY_GRADIENT /* from the factor and its gradient */
+};
 
 typedef struct wgi_triangular_attr {
     int64_t kind, is_lower;
+    int64_t offset; /* of a triangle's last diagonal, to the right of the main one */
 } wgi_triangular_attr;
 
-static inline bool is_lower(const wgi_call *call) {
-    return ((const wgi_triangular_attr *)call->attr)->is_lower != 0;
-}
-
-static inline void write_numbers(const double *numbers, size_t count, wgt_type type, void *out) {
-    for (size_t i = 0; i < count; i++)
-        wgi_put(out, type, i, numbers[i]);
-}
-
-/* ---- One triangle, with absent zeros (-0) in the other ---- */
-
-static inline void copy_triangle(const wgi_matrix *a, wgt_type type, bool lower, size_t n,
-                                 void *out) {
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < n; j++)
-            wgi_put(out, type, i * n + j,
-                    (lower ? j <= i : j >= i) ? wgi_entry_of(a, type, i, j) : -0.0);
-}
-
-static inline wgt_status triangle_kernel(const wgi_call *call) {
-    const wgi_tensor *out = call->out;
-    for (size_t index = 0; index < wgi_batch_of(out); index++) {
-        const wgi_matrix a = wgi_matrix_at(&call->in[0], out, index);
-        copy_triangle(&a, out->type, is_lower(call), wgi_rows_of(out),
-                      wgi_matrix_at(out, out, index).data);
-    }
-    return WGT_OK;
-}
-
-/* ---- Solve ---- */
-
-/* Solves a x = b by substitution, with x as scratch. Returns n, or else the row of a 0 on a's
- * diagonal. */
-static inline size_t solve_matrix(const wgi_matrix *a, const wgi_matrix *b, wgt_type type,
-                                  bool lower, size_t n, size_t cols, double *x, void *out) {
-    for (size_t done = 0; done < n; done++) {
-        size_t i = lower ? done : n - 1 - done, first_known = lower ? 0 : i + 1;
-        for (size_t j = 0; j < cols; j++)
-            x[i * cols + j] = wgi_entry_of(b, type, i, j);
-        for (size_t k = first_known; k < first_known + done; k++) {
-            double factor = wgi_entry_of(a, type, i, k);
-            for (size_t j = 0; j < cols; j++)
-                x[i * cols + j] -= factor * x[k * cols + j];
+static inline void copy_triangle(const wgi_call *call, size_t index) {
+    const wgi_triangular_attr *how = call->attr;
+    const wgt_type type = call->out->type;
+    const wgi_matrix a = wgi_input_matrix(call, 0, index, false),
+                     out = wgi_matrix_at(call->out, call->out, index);
+    const double zero = how->kind == WGI_TRIANGLE ? 0.0 : -0.0;
+    for (size_t i = 0, cols = wgi_cols_of(call->out); i < wgi_rows_of(call->out); i++)
+        for (size_t j = 0; j < cols; j++) {
+            const int64_t diagonal = (int64_t)j - (int64_t)i;
+            const bool is_kept = how->is_lower ? diagonal <= how->offset : diagonal >= how->offset;
+            wgi_put(out.data, type, i * cols + j, is_kept ? wgi_entry_of(&a, type, i, j) : zero);
         }
-        double pivot = wgi_entry_of(a, type, i, i);
-        if (pivot == 0)
-            return i;
-        for (size_t j = 0; j < cols; j++)
-            x[i * cols + j] /= pivot;
-    }
-    write_numbers(x, n * cols, type, out);
-    return n;
 }
 
-static inline wgt_status solve_kernel(const wgi_call *call) {
-    const wgi_tensor *out = call->out;
-    const size_t n = wgi_rows_of(out);
-    for (size_t index = 0; index < wgi_batch_of(out); index++) {
-        const wgi_matrix a = wgi_matrix_at(&call->in[0], out, index);
-        const wgi_matrix b = wgi_matrix_at(&call->in[1], out, index);
-        const size_t zero = solve_matrix(&a, &b, out->type, is_lower(call), n, wgi_cols_of(out),
-                                         call->scratch, wgi_matrix_at(out, out, index).data);
-        if (zero < n)
+static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
+    const size_t n = wgi_rows_of(call->out);
+    wgi_desk desk = wgi_clear_desk(call);
+    const wgi_part t = wgi_read_part(&desk, n, n, wgi_input_matrix(call, 0, index, false));
+    for (size_t i = 0; i < n; i++)
+        if (*wgi_cell(t, i, i) == 0)
             return wgi_error_set(
                 call->error, WGT_ERROR_VALUE,
                 "solve_triangular: matrix %zu is singular: element %zu of its diagonal is 0", index,
-                zero);
-    }
+                i);
+    const wgi_part x = wgi_load_part(&desk, n, wgi_cols_of(call->out),
+                                     wgi_input_matrix(call, 1, index, false), -1);
+    wgi_solve_negated(call, t, ((const wgi_triangular_attr *)call->attr)->is_lower != 0, x);
+    wgi_store_part(call, index, x, 1);
     return WGT_OK;
 }
 
-/* ---- Cholesky ---- */
+/* ---- Cholesky ----
+ * It works on u = L^T, whose blocks are [u11 u12; 0 u22]. */
 
-/* The first row i in which a_ij and a_ji differ by more than 1e-3 sqrt(a_ii a_jj), or n if none
- * does. That root bounds |a_ij| in a positive definite matrix. Rounding errors and the
- * perturbations of finite differences stay well below the tolerance. */
-static inline size_t first_asymmetric_row(const wgi_matrix *a, wgt_type type, size_t n) {
-    const double tolerance = 1e-3;
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < i; j++) {
-            const double gap = fabs(wgi_entry_of(a, type, i, j) - wgi_entry_of(a, type, j, i));
-            if (gap > 0 && gap > tolerance * sqrt(wgi_entry_of(a, type, i, i)) *
-                                     sqrt(wgi_entry_of(a, type, j, j)))
-                return i;
-        }
-    return n;
+/* NOLINTBEGIN(misc-no-recursion): log n deep */
+
+/* c += a b, in the upper triangle and a little below it. */
+static inline void add_upper_product(const wgi_call *call, wgi_part c, wgi_part a, wgi_part b) {
+    const size_t n = c.rows, top = n > 48 ? wgi_half(n) : n, left = top < n ? top : 0, k = a.cols;
+    wgi_add_product(call, wgi_cut(c, 0, top, left, n), wgi_cut(a, 0, top, 0, k),
+                    wgi_cut(b, 0, k, left, n));
+    if (top == n)
+        return;
+    add_upper_product(call, wgi_cut(c, 0, top, 0, top), wgi_cut(a, 0, top, 0, k),
+                      wgi_cut(b, 0, k, 0, top));
+    add_upper_product(call, wgi_cut(c, top, n, top, n), wgi_cut(a, top, n, 0, k),
+                      wgi_cut(b, 0, k, top, n));
 }
 
-/* Fills row i of the factor l. Returns false if the pivot, l_ii^2, is not positive. */
-static inline bool factor_row(const wgi_matrix *a, wgt_type type, size_t n, size_t i, double *l) {
-    for (size_t j = 0; j <= i; j++) {
-        double upper = wgi_entry_of(a, type, j, i), lower = wgi_entry_of(a, type, i, j);
-        double rest = upper == lower ? lower : upper / 2 + lower / 2;
-        for (size_t k = 0; k < j; k++)
-            rest -= l[i * n + k] * l[j * n + k];
-        if (j == i && !(rest > 0))
-            return false;
-        l[i * n + j] = j == i ? sqrt(rest) : rest / l[j * n + j];
+/* Turns the upper triangle of -a into u: u12 = u11^-T a12, and u22 is the factor of
+ * a22 - u12^T u12. Returns how many rows have a positive pivot before the first that has none. */
+static inline size_t factor_upper(const wgi_call *call, wgi_part u) {
+    const size_t n = u.rows, half = wgi_half(n);
+    if (n == 1) {
+        *u.data = sqrt(-*u.data);
+        return *u.data > 0;
     }
-    for (size_t j = i + 1; j < n; j++)
-        l[i * n + j] = 0;
-    return true;
+    const wgi_part u11 = wgi_cut(u, 0, half, 0, half), u12 = wgi_cut(u, 0, half, half, n),
+                   u22 = wgi_cut(u, half, n, half, n);
+    const size_t done = factor_upper(call, u11);
+    if (done < half)
+        return done;
+    wgi_solve_negated(call, wgi_turned(u11), WGI_LOWER_HALF, u12);
+    add_upper_product(call, u22, wgi_turned(u12), u12);
+    return half + factor_upper(call, u22);
 }
 
-/* Factors a = l l^T, with l as scratch. Returns n, or else the first row that has no positive
- * pivot. */
-static inline size_t factor_matrix(const wgi_matrix *a, wgt_type type, size_t n, double *l,
-                                   void *out) {
-    for (size_t i = 0; i < n; i++)
-        if (!factor_row(a, type, n, i, l))
-            return i;
-    write_numbers(l, n * n, type, out);
-    return n;
-}
-
-static inline wgt_status cholesky_kernel(const wgi_call *call) {
-    const wgi_tensor *out = call->out;
-    const size_t n = wgi_rows_of(out);
-    for (size_t index = 0; index < wgi_batch_of(out); index++) {
-        const wgi_matrix a = wgi_matrix_at(&call->in[0], out, index);
-        const size_t asymmetric = first_asymmetric_row(&a, out->type, n);
-        if (asymmetric < n)
-            return wgi_error_set(
-                call->error, WGT_ERROR_VALUE,
-                "cholesky: matrix %zu is not symmetric: row %zu differs from its column; "
-                "fill in both triangles, or pass (a + a^T) / 2",
-                index, asymmetric);
-        const size_t row =
-            factor_matrix(&a, out->type, n, call->scratch, wgi_matrix_at(out, out, index).data);
-        if (row < n)
-            return wgi_error_set(
-                call->error, WGT_ERROR_VALUE,
-                "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot",
-                index, row);
+/* The same steps in reverse. They turn the upper triangle of -g, for the gradient g of u, into s,
+ * which is twice the symmetric gradient of a: s12 = u11^-1 (g12 - u12 s22), and then
+ * g11 -= u12 s12^T. */
+static inline void pass_factor_back(const wgi_call *call, wgi_part u, wgi_part s) {
+    const size_t n = u.rows, half = wgi_half(n);
+    if (n == 1) {
+        *s.data /= -*u.data;
+        return;
     }
+    const wgi_part u11 = wgi_cut(u, 0, half, 0, half), u12 = wgi_cut(u, 0, half, half, n);
+    const wgi_part s11 = wgi_cut(s, 0, half, 0, half), s12 = wgi_cut(s, 0, half, half, n),
+                   s21 = wgi_cut(s, half, n, 0, half), s22 = wgi_cut(s, half, n, half, n);
+    pass_factor_back(call, wgi_cut(u, half, n, half, n), s22);
+    wgi_add_product(call, s12, u12, s22);
+    wgi_solve_negated(call, u11, WGI_UPPER_HALF, s12);
+    wgi_scale_matrix(n - half, half, wgi_as_matrix(s21), WGT_FLOAT64,
+                     wgi_as_matrix(wgi_turned(s12)), WGT_FLOAT64, 1);
+    add_upper_product(call, s11, u12, s21);
+    pass_factor_back(call, u11, s11);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* In a positive definite matrix, sqrt(a_ii a_jj) bounds |a_ij|. */
+static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
+    const size_t n = wgi_rows_of(call->out);
+    wgi_desk desk = wgi_clear_desk(call);
+    const wgi_part u = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 0, index, false), -1);
+    double *roots = wgi_new_part(&desk, 1, n).data;
+    for (size_t i = 0; i < n; i++)
+        roots[i] = sqrt(-*wgi_cell(u, i, i));
+    const size_t asymmetric = wgi_symmetrize(u, roots);
+    if (asymmetric < n)
+        return wgi_refuse_asymmetry(call, "cholesky", index, asymmetric);
+    const size_t row = factor_upper(call, u);
+    if (row < n)
+        return wgi_error_set(
+            call->error, WGT_ERROR_VALUE,
+            "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot", index,
+            row);
+    for (size_t i = 1; i < n; i++)
+        wgi_clear_part(wgi_cut(u, i, i + 1, 0, i));
+    wgi_store_part(call, index, wgi_turned(u), 1);
     return WGT_OK;
+}
+
+static inline void find_cholesky_gradient(const wgi_call *call, size_t index) {
+    const size_t n = wgi_rows_of(call->out);
+    wgi_desk desk = wgi_clear_desk(call);
+    const wgi_part u = wgi_read_part(&desk, n, n, wgi_input_matrix(call, 0, index, true));
+    const wgi_part s = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 1, index, true), -1);
+    pass_factor_back(call, u, s);
+    wgi_store_part(call, index, s, 0.5);
 }
 
 /* ---- The kernel ---- */
 
-/* The scratch holds one matrix of the result, in doubles. */
 static inline void wgi_triangular_setup(const wgi_call *call, wgi_setup *setup) {
-    if (((const wgi_triangular_attr *)call->attr)->kind != WGI_TRIANGLE && wgi_batch_of(call->out))
-        setup->scratch = wgi_rows_of(call->out) * wgi_cols_of(call->out) * sizeof(double);
+    const int64_t kind = ((const wgi_triangular_attr *)call->attr)->kind;
+    const size_t n = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
+    const size_t more = kind == WGI_CHOLESKY ? wgi_part_size(1, n) : wgi_read_size(call, n, n);
+    if (kind >= WGI_SOLVE)
+        wgi_set_up_desk(call, setup, wgi_part_size(n, cols) + more, wgi_max(n, cols));
 }
 
 static inline wgt_status wgi_triangular_kernel(const wgi_call *call) {
     const int64_t kind = ((const wgi_triangular_attr *)call->attr)->kind;
-    return kind == WGI_TRIANGLE ? triangle_kernel(call)
-           : kind == WGI_SOLVE  ? solve_kernel(call)
-                                : cholesky_kernel(call);
+    wgt_status status = WGT_OK;
+    for (size_t index = 0, batch = wgi_batch_of(call->out); index < batch && !status; index++)
+        if (kind == WGI_SOLVE)
+            status = solve_triangle(call, index);
+        else if (kind == WGI_CHOLESKY)
+            status = factor_cholesky(call, index);
+        else if (kind == WGI_CHOLESKY_GRADIENT)
+            find_cholesky_gradient(call, index);
+        else
+            copy_triangle(call, index);
+    return status;
 }
 
 #endif

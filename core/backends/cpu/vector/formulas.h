@@ -3,8 +3,10 @@
 #ifndef CORE_BACKENDS_CPU_VECTOR_FORMULAS_H
 #define CORE_BACKENDS_CPU_VECTOR_FORMULAS_H
 
+#include "core/backends/cpu/vector/elementary.h"
+#include "core/backends/cpu/vector/gamma.h"
 #include "core/backends/cpu/vector/gelu_tanh.h"
-#include "core/backends/cpu/vector/normal.h"
+#include "core/backends/cpu/vector/normal_tails.h"
 #include "core/backends/cpu/vector/simd_math.h"
 
 /* A type with more digits and range than `real`. */
@@ -51,6 +53,19 @@ INLINE vec v_logistic_loss(vec a, vec b) {
 INLINE vec v_logistic_slope(vec a, vec b) {
     vec middle = V(0.5) * v_tanh(V(0.5) * a) + (V(0.5) - b), tail = v_sigmoid(-v_abs(a));
     return v_select(v_abs(a) < V(1), middle, v_select(a > V(0), (V(1) - b) - tail, tail - b));
+}
+
+/* exp(-|a - b|), corrected for the rounding of a - b, which exp would magnify. */
+INLINE vec v_exp_of_gap(vec a, vec b) {
+    const vec high = v_max(a, b), low = v_min(a, b), gap = low - high, part = gap + high;
+    const vec lost = (low - part) - (high + (gap - part));
+    return v_exp_times(v_select(a == b, V(0), gap), V(1) + v_select(gap > -VANISHED, lost, V(0)));
+}
+
+/* exp a / (exp a + exp b). A term of -infinity has no share, as in logsumexp. */
+INLINE vec v_exp_share(vec a, vec b) {
+    const vec e = v_exp_of_gap(a, b);
+    return v_select(a > b, V(1), v_select(a == V(-INFINITY), V(0), e)) / (V(1) + e);
 }
 
 /* -a / b^2. As b^2 may overflow or underflow, this is -(a / b) / b, unless a / b is subnormal and

@@ -1,0 +1,234 @@
+/* What the factorizations share. They work on a copy in doubles, whatever the type, and halve their
+ * matrix again and again, so that nearly all the arithmetic is in products of blocks.
+ *
+ * Those products can only add. So an element that is not final yet is kept with its sign flipped:
+ * c -= a b is done as (-c) += a b. */
+#ifndef CORE_BACKENDS_CPU_KERNELS_BLOCKS_H
+#define CORE_BACKENDS_CPU_KERNELS_BLOCKS_H
+
+#include "core/backends/cpu/kernels/matrices.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* A matrix of doubles, or a rectangle in one. */
+typedef struct wgi_part {
+    double *data;
+    size_t rows, cols;
+    ptrdiff_t down, across;
+} wgi_part;
+
+static inline double *wgi_cell(wgi_part x, size_t row, size_t col) {
+    return x.data + (ptrdiff_t)row * x.down + (ptrdiff_t)col * x.across;
+}
+
+/* The rows from `top` up to `bottom`, in the columns from `left` up to `right`. */
+static inline wgi_part wgi_cut(wgi_part x, size_t top, size_t bottom, size_t left, size_t right) {
+    return (wgi_part){wgi_cell(x, top, left), bottom - top, right - left, x.down, x.across};
+}
+
+static inline wgi_part wgi_turned(wgi_part x) {
+    return (wgi_part){x.data, x.cols, x.rows, x.across, x.down};
+}
+
+static inline wgi_matrix wgi_as_matrix(wgi_part x) {
+    return (wgi_matrix){x.data, x.down, x.across};
+}
+
+/* Where to halve n rows. Large halves are whole tiles of every microkernel. */
+static inline size_t wgi_half(size_t n) { return n > 48 ? wgi_round_up(n / 2 - 12, 24) : n / 2; }
+
+/* ---- Scratch ---- */
+
+/* Rows that lie a power of two apart would crowd into a few sets of the cache. */
+static inline size_t wgi_pitch(size_t cols) { return cols % 64 ? cols : cols + 8; }
+
+static inline size_t wgi_part_size(size_t rows, size_t cols) {
+    return rows * wgi_pitch(cols) * sizeof(double);
+}
+
+/* The call's scratch starts with the room for products. The parts follow, from `next` on. */
+typedef struct wgi_desk {
+    const wgi_call *call;
+    char *next;
+} wgi_desk;
+
+/* For parts of so many bytes, and products with no side above `longest`. */
+static inline void wgi_set_up_desk(const wgi_call *call, wgi_setup *setup, size_t bytes,
+                                   size_t longest) {
+    setup->blocks.split.part_size = 0;
+#ifndef WGI_EXPORTED
+    setup->blocks.split.part_size = wgi_gemm_add_scratch(call->cpu, longest);
+#endif
+    setup->work = longest * wgi_min(longest, WGI_GRAIN);
+    setup->scratch = wgi_count(&call->out->shape) ? setup->blocks.split.part_size + bytes : 0;
+}
+
+static inline wgi_desk wgi_clear_desk(const wgi_call *call) {
+    return (wgi_desk){call, (char *)call->scratch + call->setup->blocks.split.part_size};
+}
+
+static inline wgi_part wgi_new_part(wgi_desk *desk, size_t rows, size_t cols) {
+    const wgi_part part = {(double *)(void *)desk->next, rows, cols, (ptrdiff_t)wgi_pitch(cols), 1};
+    desk->next += wgi_part_size(rows, cols);
+    return part;
+}
+
+static inline void wgi_clear_part(wgi_part x) {
+    for (size_t i = 0; i < x.rows; i++)
+        memset(wgi_cell(x, i, 0), 0, x.cols * sizeof(double));
+}
+
+/* ---- Copies ---- */
+
+static inline void scale_row(size_t count, const wgi_matrix *to, wgt_type to_type,
+                             const wgi_matrix *from, wgt_type from_type, double factor) {
+    if (to_type == WGT_FLOAT64 && from_type == WGT_FLOAT64)
+        for (ptrdiff_t j = 0; j < (ptrdiff_t)count; j++)
+            ((double *)to->data)[j] = factor * ((double *)from->data)[j * from->col_stride] + 0.0;
+    else
+        for (size_t j = 0; j < count; j++)
+            wgi_put(to->data, to_type, j, factor * wgi_entry_of(from, from_type, 0, j) + 0.0);
+}
+
+/* to = factor from, with every zero +0. `to` has contiguous rows. If `from` has not, it is read in
+ * strips that stay in the cache. */
+static inline void wgi_scale_matrix(size_t rows, size_t cols, wgi_matrix to, wgt_type to_type,
+                                    wgi_matrix from, wgt_type from_type, double factor) {
+    const size_t strip = from.col_stride == 1 ? cols : 32;
+    for (size_t j = 0; j < cols; j += strip)
+        for (size_t i = 0; i < rows; i++)
+            scale_row(wgi_min(strip, cols - j),
+                      &(wgi_matrix){wgi_entry_at(&to, to_type, i, j), 0, 1}, to_type,
+                      &(wgi_matrix){wgi_entry_at(&from, from_type, i, j), 0, from.col_stride},
+                      from_type, factor);
+}
+
+/* Input `which`, for matrix `index` of the result. */
+static inline wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, size_t index,
+                                          bool transposed) {
+    const wgi_matrix x = wgi_matrix_at(&call->in[which], call->out, index);
+    return transposed ? (wgi_matrix){x.data, x.col_stride, x.row_stride} : x;
+}
+
+/* A new part that holds `factor` times a matrix of the call's type. */
+static inline wgi_part wgi_load_part(wgi_desk *desk, size_t rows, size_t cols, wgi_matrix x,
+                                     double factor) {
+    const wgi_part part = wgi_new_part(desk, rows, cols);
+    wgi_scale_matrix(rows, cols, wgi_as_matrix(part), WGT_FLOAT64, x, desk->call->out->type,
+                     factor);
+    return part;
+}
+
+/* The same for a matrix that is only read, so that doubles need no copy. */
+static inline wgi_part wgi_read_part(wgi_desk *desk, size_t rows, size_t cols, wgi_matrix x) {
+    return desk->call->out->type == WGT_FLOAT64
+               ? (wgi_part){x.data, rows, cols, x.row_stride, x.col_stride}
+               : wgi_load_part(desk, rows, cols, x, 1);
+}
+
+static inline size_t wgi_read_size(const wgi_call *call, size_t rows, size_t cols) {
+    return call->out->type == WGT_FLOAT64 ? 0 : wgi_part_size(rows, cols);
+}
+
+static inline void wgi_store_part(const wgi_call *call, size_t index, wgi_part x, double factor) {
+    wgi_scale_matrix(x.rows, x.cols, wgi_matrix_at(call->out, call->out, index), call->out->type,
+                     wgi_as_matrix(x), WGT_FLOAT64, factor);
+}
+
+static inline void wgi_swap_rows(wgi_part x, size_t i, size_t k) {
+    double *a = wgi_cell(x, i, 0), *b = wgi_cell(x, k, 0);
+    for (size_t j = 0; i != k && j < x.cols; j++) {
+        const double kept = a[j];
+        a[j] = b[j], b[j] = kept;
+    }
+}
+
+/* ---- Checks ---- */
+
+/* The largest |x_ij|, or infinity if one is NaN. */
+static inline double wgi_largest_in(wgi_part x) {
+    double top = 0;
+    for (size_t i = 0; i < x.rows; i++)
+        for (size_t j = 0; j < x.cols; j++) {
+            const double size = fabs(*wgi_cell(x, i, j));
+            if (!(size <= top))
+                top = isnan(size) ? INFINITY : size;
+        }
+    return top;
+}
+
+#define wgi_refuse_matrix(call, op, index)                                                         \
+    wgi_error_set((call)->error, WGT_ERROR_VALUE, "%s: matrix %zu holds an infinity or a NaN", op, \
+                  index)
+
+/* Replaces both triangles with their mean. Returns the first row i in which x_ij and x_ji
+ * differ by more than scale_i scale_j / 1000, or else the number of rows. Rounding errors and the
+ * steps of finite differences stay well below that. */
+static inline size_t wgi_symmetrize(wgi_part x, const double *scale) {
+    size_t first = x.rows;
+    for (size_t strip = 0; strip < x.rows; strip += 32)
+        for (size_t j = 0; j < wgi_min(strip + 32, x.rows); j++)
+            for (size_t i = wgi_max(strip, j + 1); i < wgi_min(strip + 32, x.rows); i++) {
+                const double upper = *wgi_cell(x, j, i), lower = *wgi_cell(x, i, j);
+                if (upper == lower)
+                    continue;
+                if (fabs(upper - lower) > 1e-3 * scale[i] * scale[j])
+                    first = wgi_min(first, i);
+                *wgi_cell(x, j, i) = *wgi_cell(x, i, j) = upper / 2 + lower / 2;
+            }
+    return first;
+}
+
+#define wgi_refuse_asymmetry(call, op, index, row)                                                 \
+    wgi_error_set((call)->error, WGT_ERROR_VALUE,                                                  \
+                  op ": matrix %zu is not symmetric: row %zu differs from its column; fill in "    \
+                     "both triangles, or pass (a + a^T) / 2",                                      \
+                  index, row)
+
+/* ---- Products and solves ---- */
+
+/* c += a b, for a c with contiguous rows. */
+static inline void wgi_add_product(const wgi_call *call, wgi_part c, wgi_part a, wgi_part b) {
+#ifndef WGI_EXPORTED
+    if (c.rows * c.cols * a.cols >= WGI_LEAST_GEMM &&
+        wgi_gemm_add(call->cpu,
+                     (wgi_product){c.rows, c.cols, a.cols, wgi_as_matrix(a), wgi_as_matrix(b),
+                                   .c = wgi_as_matrix(c)},
+                     call->scratch, call->setup->blocks.split.part_size))
+        return;
+#endif
+    (void)call;
+    for (size_t i = 0; i < c.rows; i++)
+        for (size_t k = 0; k < a.cols; k++) {
+            const double factor = *wgi_cell(a, i, k), *from = wgi_cell(b, k, 0);
+            double *to = wgi_cell(c, i, 0);
+            for (ptrdiff_t j = 0; j < (ptrdiff_t)c.cols; j++)
+                to[j] += factor * from[j * b.across];
+        }
+}
+
+/* Which elements of a square matrix to read. WGI_UNIT takes its diagonal for ones. */
+enum { WGI_UPPER_HALF = 0, WGI_LOWER_HALF = 1, WGI_UNIT = 2 };
+
+/* x = -t^-1 x, for a triangular t. */
+/* NOLINTNEXTLINE(misc-no-recursion): log n deep */
+static inline void wgi_solve_negated(const wgi_call *call, wgi_part t, unsigned form, wgi_part x) {
+    const size_t n = t.rows, half = wgi_half(n);
+    if (n == 1) {
+        const double divisor = form & WGI_UNIT ? -1 : -*t.data;
+        for (size_t j = 0; j < x.cols; j++)
+            x.data[j] /= divisor;
+        return;
+    }
+    /* The rows from a up to b need no others. Those from c up to d come next. */
+    const size_t a = form & WGI_LOWER_HALF ? 0 : half, b = form & WGI_LOWER_HALF ? half : n;
+    const size_t c = half - a, d = half + n - b;
+    wgi_solve_negated(call, wgi_cut(t, a, b, a, b), form, wgi_cut(x, a, b, 0, x.cols));
+    wgi_add_product(call, wgi_cut(x, c, d, 0, x.cols), wgi_cut(t, c, d, a, b),
+                    wgi_cut(x, a, b, 0, x.cols));
+    wgi_solve_negated(call, wgi_cut(t, c, d, c, d), form, wgi_cut(x, c, d, 0, x.cols));
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* wengert.hpp, as test_cpp.py builds it. Prints each check that fails. */
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+#include <sstream>
+#include <vector>
+#include <wengert.hpp>
+
+#ifdef WITH_EIGEN
+#include <Eigen/Dense>
+#endif
+
+#define CHECK(condition) ((condition) || std::cout << "line " << __LINE__ << ": " #condition "\n")
+
+namespace {
+
+bool near(double a, double b, double tolerance) {
+    return std::abs(a - b) <= tolerance * (1 + std::abs(b));
+}
+
+/* f is generic. Its var form must give double's value, on a tape and off it, and the slope of that.
+ */
+template <class F> bool agrees(F f, double at) {
+    wgt::tape tape;
+    const wgt::var x = tape.variable(at), y = f(x) + 0 * x;
+    y.backward();
+    return near(y.item(), f(at), 1e-13) && near(wgt::var(f(wgt::var(at))).item(), f(at), 1e-13) &&
+           near(x.grad().item(), (f(at + 1e-6) - f(at - 1e-6)) / 2e-6, 1e-7);
+}
+
+template <class T> T written_for_double(const T &x) {
+    std::vector<T> terms(3);
+    T sum = 0.0;
+    for (size_t i = 0; i < terms.size(); i++)
+        terms[i] += T(2) * std::max(x, T(i)) / (i + 1);
+    sum -= std::accumulate(terms.begin(), terms.end(), T{});
+    sum *= -x, sum /= 2.0f;
+    return sum >= 0 && x != 7 ? +sum : std::numeric_limits<T>::epsilon();
+}
+
+#define AGREES(expression, at)                                                                     \
+    CHECK(agrees(                                                                                  \
+        [](auto x) {                                                                               \
+            using namespace std;                                                                   \
+            return expression;                                                                     \
+        },                                                                                         \
+        at))
+
+void check_functions() {
+    AGREES(written_for_double(x), 1.3);
+    AGREES(sin(x) + cos(x) * tan(x) - asin(x) / acos(x) + atan(x) + atan2(x, 2) + atan2(2, x), 0.3);
+    AGREES(sinh(x) + cosh(x) * tanh(x) - asinh(x) / acosh(1 + x) + atanh(x) + hypot(x, 2), 0.3);
+    AGREES(exp(x) + expm1(x) * exp2(x) - log(x) / log1p(x) + log2(x) * log10(x) + sqrt(x), 0.3);
+    AGREES(pow(x, 3) + pow(2, x) * pow(x, x) + erf(x) / erfc(x) + lgamma(x) + fma(x, x, 1), 0.3);
+    for (const double at : {-2.7, -1.2, 3.6}) {
+        AGREES(abs(x) + 2 * fabs(x) + fmax(x, 1) * fmin(x, 2) + cbrt(x) + tgamma(x), at);
+        AGREES(x * (floor(x) + 3 * ceil(x) + 9 * round(x) + 27 * trunc(x)), at);
+        AGREES(fmod(x, 1.1) + fmod(5, x) + copysign(x, -1) + copysign(2, x), at);
+        AGREES(x * (isfinite(x) + 2 * isnan(x) + 4 * isinf(x)), at);
+    }
+}
+
+void check_guards() {
+    wgt::tape tape;
+    double number = 3;
+    const wgt_var x = tape.variable(number), y = std::max(wgt::var(x), wgt::var(1)) * 2;
+    wgt_plan *plan = wgt_compile(tape.get(), &x, 1, &y, 1, nullptr);
+    wgt_plan_bind(plan, 0, WGT_FLOAT64, WGT_SCALAR_SHAPE, &number);
+    number = 4;
+    CHECK(wgt_plan_run(plan) == WGT_OK && wgt_plan_item(plan, 0) == 8);
+    number = 0;
+    CHECK(wgt_plan_run(plan) == WGT_ERROR_BRANCH);
+    wgt_plan_free(plan);
+}
+
+template <class F> wgt_status thrown_by(F f) {
+    try {
+        f();
+    } catch (const wgt::error &error) {
+        return *error.what() ? error.status() : WGT_OK;
+    }
+    return WGT_OK;
+}
+
+void check_errors() {
+    wgt::tape tape, other;
+    const wgt::var x = tape.variable(1);
+    CHECK(thrown_by([&] { x.grad(); }) == WGT_ERROR_ARGUMENT);
+    tape.reset();
+    CHECK(thrown_by([&] { x + 1; }) == WGT_ERROR_STALE);
+    CHECK(thrown_by([&] { x.item(); }) == WGT_ERROR_STALE);
+    tape.reset();
+    CHECK(thrown_by([&] { tape.variable(1) * other.variable(1); }) == WGT_ERROR_ARGUMENT);
+    CHECK(thrown_by([] { wgt::var(2).backward(); }) == WGT_ERROR_ARGUMENT);
+    const wgt_options bad{};
+    CHECK(thrown_by([&] { wgt::tape broken(&bad); }) == WGT_ERROR_ARGUMENT);
+}
+
+void check_tensors() {
+    wgt::tape tape;
+    const std::vector<float> numbers{1, 2, 3};
+    const wgt::var x = wgt_tensor(tape.get(), WGT_FLOAT32, WGT_SHAPE(numbers.size(), 1),
+                                  numbers.data(), WGT_VARIABLE);
+    const wgt::var y = wgt_sum(x * x / 2, WGT_ALL_AXES);
+    y.backward();
+    std::ostringstream text;
+    text << y << ' ' << wgt::var(wgt_at(x.grad(), 2));
+    CHECK(text.str() == "7 3");
+}
+
+#ifdef WITH_EIGEN
+template <class T> T with_eigen(const T &x) {
+    using vector = Eigen::Matrix<T, 3, 1>;
+    Eigen::Matrix<T, 3, 3> a;
+    a << 4, x, 0, 1, 3 * x, x, 2, 0, 5;
+    const vector v(x, 2, -1), turned = Eigen::Quaternion<T>(1, x, 2, 3).normalized() * v;
+    const Eigen::Matrix<T, 3, 3> definite = a.transpose() * a + 2.0 * decltype(a)::Identity();
+    return a.determinant() + (a.inverse() * v).norm() + v.cross(turned).dot(a.lu().solve(v)) +
+           definite.llt().solve(v).sum() + a.array().sin().maxCoeff() +
+           a.householderQr().solve(v)[0];
+}
+#endif
+
+} // namespace
+
+int main() {
+    check_functions();
+    check_guards();
+    check_errors();
+    check_tensors();
+#ifdef WITH_EIGEN
+    AGREES(with_eigen(x), 0.7);
+#endif
+    std::cout << "done\n";
+}
