@@ -5,10 +5,10 @@
  * f as a subgraph, and its rule records that again at the node itself. So the rule can be
  * differentiated in turn. */
 #include "core/autodiff/sweep.h"
-#include "core/backends/cpu/kernels/converged.h"
 #include "core/base/options.h"
 #include "core/tape/extract.h"
 #include "core/tape/replay.h"
+#include "ops/control/bounded.h"
 #include "ops/derivatives/absent.h"
 #include "ops/linalg/conjugate_gradients.h"
 
@@ -162,7 +162,7 @@ wgt_var wgt_root(wgt_function f, void *user, wgt_var solution, const wgt_root_op
     const wgt_var bound =
         wgt_constant(solution.tape, known.tolerance > 0 ? known.tolerance : usual);
     return as_solution(&root_op, &function, NULL,
-                       wgi_converged(WGI_OF_ROOT, solution, largest, bound),
+                       wgi_bounded(WGI_OF_ROOT, solution, largest, bound),
                        (equation){.is_definite = known.is_positive_definite != 0});
 }
 

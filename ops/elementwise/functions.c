@@ -37,9 +37,22 @@ INLINE bool have_values(const wgi_node *left, const wgi_node *right) {
     return LIKELY(are_plain(left, right)) || (wgi_has_value(left) && wgi_has_value(right));
 }
 
-/* Each op has three functions, and each of those ends in a jump to the next, so that the first
- * needs no stack frame. The first takes recent scalars outside a store. The second finds older
- * nodes, and the third takes any scalars that have values. */
+/* The ops whose formula takes longer than the recording share one function. */
+__attribute__((noinline)) static wgt_var any_op(wgt_var a, wgt_var b, unsigned opcode, formula *f) {
+    const wgi_node *left = has_room(a, b) ? wgi_live_node(a) : NULL;
+    const wgi_node *right = left ? wgi_live_node(b) : NULL;
+    if (!right)
+        return wgi_elementwise(a, b, opcode);
+    const bool is_single = left->is_single && right->is_single;
+    if ((is_single || left->flags & right->flags & WGI_SCALAR) && have_values(left, right))
+        return append(opcode, wgi_opcodes[opcode].traits, f, is_single, a.tape, left, right,
+                      wgi_index(a), wgi_index(b));
+    return wgi_elementwise_on(a.tape, wgi_index(a), wgi_index(b), opcode);
+}
+
+/* Each other op has three functions, and each of those ends in a jump to the next, so that the
+ * first needs no stack frame. The first takes recent scalars outside a store. The second finds
+ * older nodes, and the third takes any scalars that have values. */
 #define FUNCTIONS(function, name, traits, parameters, b)                                           \
     __attribute__((noinline)) static wgt_var on_nodes_##name(                                      \
         wgt_tape *tape, uint32_t i, const wgi_node *left, uint32_t j, const wgi_node *right) {     \
@@ -57,6 +70,8 @@ INLINE bool have_values(const wgi_node *left, const wgi_node *right) {
         return wgi_elementwise(a, b, OP_##name);                                                   \
     }                                                                                              \
     wgt_var function parameters {                                                                  \
+        if (wgi_is_transcendental(OP_##name))                                                      \
+            return any_op(a, b, OP_##name, wgi_scalar_##name);                                     \
         if (!LIKELY(has_room(a, b) && wgi_is_recent(a.tape, a) && wgi_is_recent(a.tape, b)))       \
             return on_handles_##name ARGUMENTS_##b;                                                \
         FORGET_LOADS();                                                                            \

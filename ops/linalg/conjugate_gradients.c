@@ -1,7 +1,7 @@
 /* Conjugate gradients as one loop, which a plan replays for as many steps as each run needs. */
 #include "ops/linalg/conjugate_gradients.h"
 
-#include "core/backends/cpu/kernels/converged.h"
+#include "ops/control/bounded.h"
 
 #include <math.h>
 
@@ -17,15 +17,6 @@ wgt_var wgi_apply(const wgi_operator *a, wgt_var x) {
                         "%s: the function is given %s, and must return the same, not %s", a->call,
                         wgi_tensor_text(&given).text, wgi_tensor_text(&result).text);
     return both[1];
-}
-
-wgt_var wgi_converged(int kind, wgt_var x, wgt_var residual, wgt_var bound) {
-    static const wgi_op op = {"converged", WGI_KERNEL_converged, .detached = WGI_ALL_INPUTS,
-                              .can_fail = true};
-    const wgi_converged_attr how = {kind};
-    const wgt_var in[] = {wgi_make_dense(x), residual, bound};
-    return wgi_record(&(wgi_node_spec){&op, in, 3, wgt_type_of(x), wgt_shape_of(x), &how,
-                                       .attr_size = sizeof how});
 }
 
 enum { SOLUTION, RESIDUAL, DIRECTION, SQUARES, STATES };
@@ -77,5 +68,5 @@ wgt_var wgi_iterate(const wgi_operator *a, wgt_var b, const wgt_cg_options *opti
     const wgt_var loose = wgi_number_like(b, sqrt(tolerance)),
                   strict = wgi_number_like(b, tolerance);
     const wgt_var bound = wgt_where(wgt_less_equal(s[SQUARES], job.goal), loose, strict);
-    return wgi_converged(WGI_OF_CONJUGATE_GRADIENTS, wgt_mul(s[SOLUTION], scale), residual, bound);
+    return wgi_bounded(WGI_OF_CONJUGATE_GRADIENTS, wgt_mul(s[SOLUTION], scale), residual, bound);
 }

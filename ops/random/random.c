@@ -1,6 +1,6 @@
 /* Random ops, which have no state: the same seed and stream give the same numbers. */
 #include "core/backends/cpu/kernels/random.h"
-#include "ops/ops.h"
+#include "ops/control/bounded.h"
 
 uint64_t wgt_random_bits(uint64_t seed, uint64_t stream, uint64_t index) {
     return bits_at(wgi_mix(absorb(absorb(0, stream), seed)), index);
@@ -61,8 +61,9 @@ wgt_var wgt_categorical(wgt_var logits, wgt_var seed, uint64_t stream) {
                         wgi_operand_text(in[0]).text);
     const wgt_var chance = draw("categorical", &uniform_op, in[1], stream, WGT_FLOAT64, shape);
     const wgt_var scores = wgi_converted(wgt_stop_gradient(in[0]), WGT_FLOAT64);
-    const wgt_var top = wgt_max_over(scores, WGT_KEEP_AXES(-1));
-    wgt_require_finite(top, "categorical: the largest logit of each row");
+    wgt_var top = wgt_max_over(scores, WGT_KEEP_AXES(-1));
+    const wgt_var nan_unless_finite = wgt_sum(wgt_sub(top, top), WGT_ALL_AXES);
+    top = wgi_bounded(WGI_OF_CATEGORICAL, top, nan_unless_finite, wgi_number_like(top, 0));
     const wgt_var noise =
         wgt_log(wgt_sub(wgi_number_like(top, 0x1p-60), wgt_log1p(wgt_neg(chance))));
     return wgi_as_one_op("categorical", &logits, 1,

@@ -1,6 +1,5 @@
-/* Ops that walk one axis in order: cumsum, cumprod and argmax. */
+/* Ops that walk one axis in order: cumsum and argmax. */
 #include "core/backends/cpu/kernels/cumulative.h"
-#include "ops/control/batch.h"
 #include "ops/reduce/axes.h"
 
 /* Checks x and the axis, and records one of the cumulative kernel's kinds. */
@@ -39,28 +38,6 @@ wgt_var wgt_cumsum(wgt_var x, int axis) {
     const wgt_var sums = record_along(&cumsum_op, WGI_CUMSUM, in, axis, false);
     const wgt_var bound = wgt_sum(wgt_abs(in), WGT_KEEP_AXES(axis));
     return wgi_as_one_op("cumsum", &x, 1, wgi_exact_sums("cumsum", sums, bound));
-}
-
-static void multiply_on(void *user, wgt_step *step) {
-    (void)user;
-    step->ys[0] = step->state[0] = wgt_mul(step->state[0], step->xs[0]);
-}
-
-/* A loop in doubles. Its gradient never divides, so it is right at zeros too. */
-wgt_var wgt_cumprod(wgt_var x, int axis) {
-    wgt_var in = x, y;
-    if (!wgi_check_floats("cumprod", &in, 1) ||
-        !wgi_check_axis("cumprod", in, wgi_value(in).shape.rank, &axis))
-        return wgi_failed(x.tape);
-    const wgi_tensor given = wgi_value(in);
-    if (!wgi_count(&given.shape))
-        return wgi_as_one_op("cumprod", &x, 1, wgt_copy(in));
-    const wgt_var rows = wgi_converted(wgi_move_axis(in, axis, 0), WGT_FLOAT64);
-    wgt_var product = wgt_full(x.tape, WGT_FLOAT64, wgt_shape_of(wgt_select(rows, 0, 0)), 1);
-    const wgt_scan_options options = {sizeof options, &rows, 1, &y, .y_count = 1};
-    if (wgt_scan(x.tape, multiply_on, NULL, given.shape.size[axis], &product, 1, &options))
-        return y;
-    return wgi_as_one_op("cumprod", &x, 1, wgi_converted(wgi_move_axis(y, 0, axis), given.type));
 }
 
 wgt_var wgt_argmax(wgt_var x, int axis) {

@@ -1,5 +1,7 @@
-/* The product over axes. Its gradient multiplies the other factors, and never divides. */
+/* The product over axes, and running products. Their gradients multiply the other factors, and
+ * never divide. */
 #include "core/backends/cpu/kernels/product.h"
+#include "ops/control/batch.h"
 #include "ops/reduce/axes.h"
 
 static wgt_var record(const wgi_op *op, int kind, wgt_var rows, wgt_shape shape) {
@@ -51,4 +53,49 @@ static wgt_var product(wgt_var x, wgt_axes axes) {
 
 wgt_var wgt_product(wgt_var x, wgt_axes axes) {
     return wgi_as_one_op("product", &x, 1, product(x, axes));
+}
+
+/* ---- Running products ---- */
+
+/* The same along the last axis in ordinary multiplications. Each round doubles the number of
+ * factors that an element has. */
+static wgt_var doubling_products(wgt_var x, int64_t length) {
+    for (int64_t reach = 1; reach < length; reach *= 2)
+        x = wgt_mul(x, wgt_pad(wgt_slice(x, -1, 0, -reach, 1), -1, reach, 0, 1));
+    return x;
+}
+
+static wgt_var running_gradient_rule(wgi_node_info *info, size_t which, wgt_var g) {
+    const wgi_tensor rows = wgi_value(info->y);
+    wgt_var in[] = {wgt_copy(wgi_input(info, 0)), wgt_copy(wgi_input(info, 1))}, gradient, passed;
+    wgt_vjp(doubling_products(in[0], (int64_t)wgi_last_size(&rows)), in[1], in, 1, &gradient);
+    wgt_vjp(gradient, g, &in[which], 1, &passed);
+    return passed;
+}
+
+static const wgi_op running_gradient_op = {"cumprod_gradient", WGI_KERNEL_product,
+                                           running_gradient_rule, .batch = wgi_batch_rows};
+
+static wgt_var running_rule(wgi_node_info *info, size_t which, wgt_var g) {
+    const wgi_product_attr attr = {WGI_RUNNING_GRADIENT};
+    const wgi_tensor rows = wgi_value(info->y);
+    const wgt_var in[] = {wgi_input(info, which), wgi_make_dense(g)};
+    return wgi_record(&(wgi_node_spec){&running_gradient_op, in, 2, rows.type, rows.shape, &attr,
+                                       .attr_size = sizeof attr});
+}
+
+static const wgi_op running_op = {"cumprod", WGI_KERNEL_product, running_rule,
+                                  .batch = wgi_batch_rows};
+
+wgt_var wgt_cumprod(wgt_var x, int axis) {
+    wgt_var in = x;
+    if (!wgi_check_floats("cumprod", &in, 1) ||
+        !wgi_check_axis("cumprod", in, wgi_value(in).shape.rank, &axis))
+        return wgi_failed(x.tape);
+    const int last = wgi_value(in).shape.rank - 1;
+    const wgt_var rows = wgi_make_dense(wgi_move_axis(in, axis, last));
+    if (!wgi_ok(x.tape))
+        return rows;
+    const wgt_var y = record(&running_op, WGI_RUNNING_PRODUCT, rows, wgi_value(rows).shape);
+    return wgi_ok(x.tape) ? wgi_as_one_op("cumprod", &x, 1, wgi_move_axis(y, last, axis)) : y;
 }

@@ -1,8 +1,6 @@
 /* The diagonals of matrices, which are every (n + 1)-th element of their flattened rows. */
 #include "ops/ops.h"
 
-#include <inttypes.h>
-
 static wgt_var diagonal(wgt_var x, int64_t offset) {
     wgt_shape shape = wgi_value(x).shape;
     if (shape.rank < 2)
@@ -48,9 +46,14 @@ wgt_var wgt_diagonal_matrix(wgt_var x) {
     return wgi_as_one_op("diagonal_matrix", &x, 1, diagonal_matrix(in));
 }
 
+/* Each row is a window on one vector, which has a 1 between n - 1 zeros on either side. */
 wgt_var wgt_eye(wgt_tape *tape, wgt_type type, int64_t n) {
-    if (n < 0)
-        return wgt_fail(tape, WGT_ERROR_SHAPE, "eye: the size %" PRId64 " is negative", n);
-    const wgt_var ones = wgt_full(tape, type, WGT_SHAPE(n), 1);
-    return wgi_ok(tape) ? diagonal_matrix(ones) : ones;
+    static const wgi_op eye_op = {"eye", .kind = WGI_VIEW, .detached = WGI_ALL_INPUTS};
+    const wgt_var zeros = wgt_full(tape, type, WGT_SHAPE(n, n), 0);
+    if (!wgi_ok(tape) || !n)
+        return zeros;
+    const wgt_var line = wgt_pad(wgt_full(tape, type, WGT_SHAPE(1), 1), 0, n - 1, n - 1, 0);
+    const wgi_node_spec spec = {&eye_op, &line, 1, .offset = (n - 1) * (ptrdiff_t)wgi_width(type)};
+    const wgi_tensor view = {NULL, type, WGT_SHAPE(n, n), {-1, 1}};
+    return wgi_ok(tape) ? wgi_as_one_op("eye", NULL, 0, wgi_record_view(&spec, &view)) : line;
 }

@@ -48,6 +48,10 @@ static size_t check_edges(const wgi_outline *outline, wgt_var y, double toleranc
     return locals;
 }
 
+/* These rows of the table apply other ops first. Three also join their two results. */
+static const char with_other_ops[] =
+    " cast cholesky solve interp root conjugate_gradients logdet qr eigh ";
+
 static void every_op_is_one_node_with_true_edges(void **state) {
     size_t locals = 0;
     for (size_t index = 0; index < op_case_count(); index++) {
@@ -64,10 +68,12 @@ static void every_op_is_one_node_with_true_edges(void **state) {
         assert_true(wgi_make_outline(&outline, *state, &y));
         const char *name = strcmp(c.row.name, "scale") == 0 ? "mul" : c.row.name;
         const wgi_shown_op op = wgi_shown_op_at(&outline, wgi_index(y));
-        if (strcmp(name, "custom") != 0 && wgt_node_input_count(y) && wgt_size(y))
+        char padded[32];
+        snprintf(padded, sizeof padded, " %s ", name);
+        if (strcmp(name, "custom") != 0 && !strstr(" logdet qr eigh ", padded) &&
+            wgt_node_input_count(y) && wgt_size(y))
             assert_string_equal(op.name, name);
-        /* Two rows of the table apply other ops first. */
-        if (c.layout == CONTIGUOUS && strcmp(name, "cast") != 0 && strcmp(name, "cholesky") != 0)
+        if (c.layout == CONTIGUOUS && !strstr(with_other_ops, padded))
             assert_in_range(outline.shown_count, 1, c.operands + 1);
         locals += check_edges(&outline, y, index % 2 ? 1e-4 : 1e-12);
     }
@@ -76,7 +82,7 @@ static void every_op_is_one_node_with_true_edges(void **state) {
 }
 
 static bool is_public(const char *name) {
-    static const char *const others[] = {"variable", "data", "constant", "sign", "triangle"};
+    static const char *const others[] = {"variable", "data", "constant", "eye", "eigenvectors"};
     bool found = false;
     for (size_t i = 0; i < COUNT(others); i++)
         found |= strcmp(name, others[i]) == 0;

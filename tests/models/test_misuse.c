@@ -136,8 +136,8 @@ static bool is_no_plan(wgt_plan *made) { return wgt_plan_free(made), !made; }
       OPTIONS(wgt_cg_options, .guess = (wgt_var[]){JOINED(x)}))                                    \
     X(VALUE, einsum, AT("i"), OPERANDS(scores), 1)                                                 \
     X(VALUE, eye, THE(tape), WGT_FLOAT32, 2)                                                       \
-    X(SILENT, make_shape, 1, AT((int64_t[]){1}))                                                   \
-    X(SILENT, make_axes, 1, AT((int[]){1}), false)                                                 \
+    X(SILENT, make_shape, 1, THE((int64_t[]){1}))                                                   \
+    X(SILENT, make_axes, 1, THE((int[]){1}), false)                                                 \
     X(SILENT, is_reached, alone(x))                                                                \
     X(STATUS, scan, THE(tape), AT(keep_state), NULL, 2, LIST(x), 1, PLAIN(wgt_scan_options)) \
     X(STATUS, vmap, AT(same_sample), NULL, OPERANDS(scores), 1, AT(out), 1) \

@@ -39,6 +39,8 @@ static void a_running_product_has_a_gradient_at_zeros(void **state) {
     wgt_var x = TENSOR(*state, WGT_FLOAT32, WGT_SHAPE(4), 2, 0, 3, 0);
     wgt_backward(wgt_sum(wgt_cumprod(x, 0), WGT_ALL_AXES));
     assert_values(wgt_grad(x), 0, 1, 8, 0, 0);
+    wgt_backward(wgt_at(wgt_cumprod(wgt_sqrt(x), 0), 0));
+    assert_values(wgt_grad(x), 1e-6, 0.5 / sqrt(2), 0, 0, 0);
     assert_values(wgt_cumprod(TENSOR(*state, WGT_FLOAT32, WGT_SHAPE(3), 1e-30, 1e-30, 1e30), 0),
                   1e-6, 1e-30, 0, 1e-30);
 }

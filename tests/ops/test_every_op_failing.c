@@ -57,7 +57,8 @@ static void sweep_past_a_write(op_case *c, wgt_var *x, size_t k, size_t by) {
     wgt_store_add(store, "data", x[k], WGT_DATA);
     x[k] = wgt_param(tape, store, "data");
     wgt_var y = wgt_sum(wgt_sin(op_case_apply(c, x)), WGT_ALL_AXES), before, after;
-    assert_int_equal(wgt_gradients(y, &x[by], 1, &before), WGT_OK);
+    wgt_gradients(y, &x[by], 1, &before);
+    assert_ok(tape);
     wgt_store_set(store, "data", wgt_full(tape, wgt_type_of(x[k]), wgt_shape_of(x[k]), 0));
     if (wgt_gradients(y, &x[by], 1, &after) == WGT_OK)
         assert_same_bits(after, before);

@@ -91,7 +91,8 @@ static bool suits_a_graph(const op_case *c) {
     for (size_t k = 0; k < c->operands; k++)
         if (count_of(c->setting.x[k].shape) == 0)
             return false;
-    return !c->row.elementwise && !c->row.defies_differences;
+    /* An operand that repeats one number would put a deviation on its corner. */
+    return !c->row.elementwise && !c->row.defies_differences && strcmp(c->row.name, "std") != 0;
 }
 
 static wgt_var operand_for(builder *b, const operand *x, int *growth) {

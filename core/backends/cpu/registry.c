@@ -2,7 +2,7 @@
 #include "core/backends/cpu/registry.h"
 
 #include "core/backends/cpu/kernels/attend.h"
-#include "core/backends/cpu/kernels/converged.h"
+#include "core/backends/cpu/kernels/bounded.h"
 #include "core/backends/cpu/kernels/convolve.h"
 #include "core/backends/cpu/kernels/correlate.h"
 #include "core/backends/cpu/kernels/cpu_only.h"

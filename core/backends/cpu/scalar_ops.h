@@ -8,13 +8,21 @@
 #include "core/backends/cpu/vector/formulas.h"
 #include "core/program/opcodes.h"
 
-/* value_of_NAME is the same with two operands, of which a unary op ignores the second. */
+/* value_of_NAME is the same with two operands, of which a unary op ignores the second. A long
+ * formula is not worth a copy at each use, so it calls wgi_scalar_NAME, which scalars.c has. */
 #define UNARY(prefix, name, traits, value, ...)                                                    \
-    static inline double op_##name(double a) { return value; }                                     \
-    static inline double value_of_##name(double a, double b) { return (void)b, op_##name(a); }
+    VALUE_OF(name, value)                                                                          \
+    static inline double op_##name(double a) { return value_of_##name(a, a); }
 #define BINARY(prefix, name, traits, value, ...)                                                   \
-    static inline double op_##name(double a, double b) { return value; }                           \
-    static inline double value_of_##name(double a, double b) { return op_##name(a, b); }
+    VALUE_OF(name, value)                                                                          \
+    static inline double op_##name(double a, double b) { return value_of_##name(a, b); }
+#define VALUE_OF(name, value)                                                                      \
+    double wgi_scalar_##name(double a, double b);                                                  \
+    static inline double formula_of_##name(double a, double b) { return (void)b, (value); }        \
+    static inline double value_of_##name(double a, double b) {                                     \
+        return wgi_is_transcendental(OP_##name) ? wgi_scalar_##name(a, b)                          \
+                                                : formula_of_##name(a, b);                         \
+    }
 #include "core/program/elementwise.def"
 
 #endif

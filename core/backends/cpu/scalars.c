@@ -8,9 +8,16 @@
 #include <math.h>
 #include <string.h>
 
+#define UNARY(prefix, name, ...)                                                                   \
+    __attribute__((noinline)) double wgi_scalar_##name(double a, double b) {                       \
+        return formula_of_##name(a, b);                                                            \
+    }
+#define BINARY UNARY
+#include "core/program/elementwise.def"
+
 double wgi_scalar_value(unsigned opcode, double a, double b) {
     static double (*const functions[OPCODE_COUNT])(double, double) = {
-#define UNARY(prefix, name, ...) value_of_##name,
+#define UNARY(prefix, name, ...) wgi_scalar_##name,
 #define BINARY UNARY
 #include "core/program/elementwise.def"
     };

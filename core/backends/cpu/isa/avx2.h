@@ -38,8 +38,23 @@ INLINE vec v_load_part(const real *from, size_t count) {
     return TYPED(maskload)(from, first_lanes(count));
 }
 
+/* A masked store takes up to 40 operations on AMD's cores before Zen 4, so this stores halves. */
 INLINE void v_store_part(real *to, vec a, size_t count) {
-    TYPED(maskstore)(to, first_lanes(count), a);
+    const size_t bytes = count * sizeof(real);
+    char *at = (char *)to;
+    __m128i rest = _mm256_castsi256_si128((__m256i)a);
+    if (bytes >= 16) {
+        _mm_storeu_si128((void *)at, rest);
+        at += 16, rest = _mm256_extracti128_si256((__m256i)a, 1);
+    }
+    if (bytes == 32)
+        _mm_storeu_si128((void *)at, rest);
+    if (bytes & 8) {
+        _mm_storel_epi64((void *)at, rest);
+        at += 8, rest = _mm_unpackhi_epi64(rest, rest);
+    }
+    if (bytes & 4)
+        _mm_store_ss((void *)at, _mm_castsi128_ps(rest));
 }
 
 #if WGI_BITS == 32

@@ -7,8 +7,10 @@
 #include <math.h>
 
 enum {
-    WGI_PRODUCT_OF_ROW,   /* one number for each row */
-    WGI_PRODUCT_OF_OTHERS /* for each element, the product of the rest of its row */
+    WGI_PRODUCT_OF_ROW,    /* one number for each row */
+    WGI_PRODUCT_OF_OTHERS, /* for each element, the product of the rest of its row */
+    WGI_RUNNING_PRODUCT,   /* likewise, of its row up to it */
+    WGI_RUNNING_GRADIENT   /* the gradient of that, from x and the upstream gradient */
 };
 
 typedef struct wgi_product_attr {
@@ -65,22 +67,67 @@ static inline void multiply_others(wgt_type type, size_t count, size_t length, c
     }
 }
 
-static inline bool wants_others(const wgi_call *call) {
-    return ((const wgi_product_attr *)call->attr)->kind == WGI_PRODUCT_OF_OTHERS;
+static inline void multiply_on(wgt_type type, size_t count, size_t length, const void *x,
+                               void *out) {
+    unbounded product = {1, 0};
+    for (size_t i = 0; i < count; i++) {
+        const unbounded factor = to_unbounded(wgi_load(x, type, i));
+        product = i % length ? unbounded_product(product, factor) : factor;
+        wgi_put(out, type, i, from_unbounded(product));
+    }
+}
+
+/* The exponent of a zero means nothing. */
+static inline unbounded unbounded_sum(unbounded a, unbounded b) {
+    const double top =
+        b.fraction == 0 || (a.fraction != 0 && a.exponent > b.exponent) ? a.exponent : b.exponent;
+    a.exponent -= top, b.exponent -= top;
+    unbounded sum = to_unbounded(from_unbounded(a) + from_unbounded(b));
+    sum.exponent += top;
+    return sum;
+}
+
+/* The gradient of x[i] is s[i] times the product of those before it, where s[i] = g[i] +
+ * x[i + 1] s[i + 1]. It is absent (-0) as long as every g from i on is. */
+static inline void pass_products_back(const wgi_call *call, size_t start, size_t length) {
+    const wgt_type type = call->out->type;
+    unbounded *before = call->scratch, s = {0, 0};
+    bool is_absent = true;
+    before[0] = (unbounded){1, 0};
+    for (size_t i = 1; i < length; i++)
+        before[i] = unbounded_product(
+            before[i - 1], to_unbounded(wgi_load(call->in[0].data, type, start + i - 1)));
+    for (size_t i = length; i--;) {
+        const double g = wgi_load(call->in[1].data, type, start + i);
+        is_absent = is_absent && g == 0 && signbit(g);
+        s = unbounded_sum(s, to_unbounded(g));
+        wgi_put(call->out->data, type, start + i,
+                is_absent ? -0.0 : from_unbounded(unbounded_product(s, before[i])) + 0.0);
+        if (!is_absent)
+            s = unbounded_product(s, to_unbounded(wgi_load(call->in[0].data, type, start + i)));
+    }
 }
 
 static inline void wgi_product_setup(const wgi_call *call, wgi_setup *setup) {
-    if (wants_others(call) && wgi_count(&call->out->shape))
-        setup->scratch = 2 * wgi_last_size(call->out) * sizeof(double);
+    const int64_t kind = ((const wgi_product_attr *)call->attr)->kind;
+    if ((kind == WGI_PRODUCT_OF_OTHERS || kind == WGI_RUNNING_GRADIENT) &&
+        wgi_count(&call->out->shape))
+        setup->scratch = wgi_last_size(call->out) * sizeof(unbounded);
 }
 
 static inline wgt_status wgi_product_kernel(const wgi_call *call) {
+    const int64_t kind = ((const wgi_product_attr *)call->attr)->kind;
     const wgi_tensor *x = &call->in[0], *out = call->out;
     const size_t count = wgi_count(&out->shape), length = wgi_last_size(x);
-    if (wants_others(call))
-        multiply_others(out->type, count, length, x->data, out->data, call->scratch);
-    else
+    if (kind == WGI_PRODUCT_OF_ROW)
         multiply_rows(out->type, count, length, x->data, out->data);
+    else if (kind == WGI_PRODUCT_OF_OTHERS)
+        multiply_others(out->type, count, length, x->data, out->data, call->scratch);
+    else if (kind == WGI_RUNNING_PRODUCT)
+        multiply_on(out->type, count, length, x->data, out->data);
+    else
+        for (size_t start = 0; start < count; start += length)
+            pass_products_back(call, start, length);
     return WGT_OK;
 }
 

@@ -39,6 +39,11 @@
     F(decayed_sum, OP(hardshrink, X(0), K(0)), OP(mul, R(0), K(1)), STORE(add, R(1), X(1))) \
     F(descent, OP(mul, X(0), K(0)), STORE(sub, X(1), R(0))) \
     F(scaled_sum, OP(mul, X(0), K(0)), STORE(add, R(0), X(1))) \
+    F(product_sum, OP(mul, X(0), X(1)), STORE(add, R(0), X(2))) \
+    F(gradient_sum, OP(mul_or_zero, X(0), X(1)), STORE(add, R(0), X(2))) \
+    F(chain_rule, OP(mul_or_zero, X(0), X(1)), STORE(mul_or_zero, R(0), X(2))) \
+    F(weighted_difference, OP(sub, X(0), X(1)), STORE(mul, R(0), X(2))) \
+    F(less_difference, OP(sub, X(0), X(1)), STORE(sub, X(2), R(0))) \
     F(biased_relu, OP(add, X(0), X(1)), STORE(relu, R(0), R(0))) \
     F(clamp, OP(at_least, X(0), K(0)), STORE(at_most, R(0), K(1))) \
     F(unless_above, OP(less, K(0), X(0)), STORE(unless, X(1), R(0))) \
@@ -52,7 +57,7 @@ INLINE vec light_formula(unsigned opcode, vec a, vec b) {
         return name##_formula(a, b);
         /* clang-format off */
         CASE(add) CASE(sub) CASE(mul) CASE(div) CASE(sqrt) CASE(hardshrink) CASE(relu)
-        CASE(at_least) CASE(at_most) CASE(less)
+        CASE(at_least) CASE(at_most) CASE(less) CASE(mul_or_zero)
             /* clang-format on */
             default : return unless_formula(a, b);
     }
