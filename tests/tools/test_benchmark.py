@@ -354,6 +354,8 @@ class ScienceTest(ToolTest):
         ("mixture", -1.406638828, -0.05796992),
         ("logsumexp", 16.51406429, 0.00055614756),
         ("rk4", 5436.136593, 52.250902),
+        ("gp", -865.6924963, -178.509397),
+        ("springs", 99.33920664, 0.0216514425),
     )
 
     def test_plans_and_native_plans_give_the_known_results(self):
@@ -363,6 +365,12 @@ class ScienceTest(ToolTest):
                 reading = reading_of(self.succeed(program, name, *flags, "--seconds", 0).stdout)
                 self.assertAlmostEqual(reading["loss"] / loss, 1, delta=1e-8)
                 self.assertAlmostEqual(reading["gradient"] / gradient, 1, delta=1e-6)
+
+    def test_cart_pole_has_the_entries_that_casadi_finds(self):
+        program = Build("wengert", ROOT, BUILD).sparse
+        for flags, checksum in (([], 41.81828725005), (["--hessian"], -58.93283266289)):
+            reading = reading_of(self.succeed(program, *flags, 0).stdout)
+            self.assertAlmostEqual(reading["checksum"] / checksum, 1, delta=1e-10)
 
 
 class RealNetsTest(ToolTest):

@@ -1,13 +1,16 @@
 """Runs the examples in README.md and docs/, against the installed library and command.
 
-A `c` block is a whole program, and the `text` block after it is what it prints. A `console` block
-holds commands after "$ ", each followed by its stdout and stderr; "..." stands for any text.
-A `sh` block sets a machine up, so only its syntax is checked.
+A `c`, `cpp`, `python` or `rust` block is a whole program, and the `text` block after it is what it
+prints. A `console` block holds commands after "$ ", each followed by its stdout and stderr; "..."
+stands for any text. A `sh` block sets a machine up, so only its syntax is checked.
 """
 
 import doctest
 import re
+import shutil
 import subprocess
+import sys
+import unittest
 from itertools import zip_longest
 
 from harness import BUILD, ROOT, InstalledTest
@@ -16,6 +19,7 @@ from pages import BLOCK, blocks_of
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 # A block in any other language might be an example that nothing runs.
 LANGUAGES = {"c", "console", "sh", "text", "dot", "json", "meson", "make", "cmake", "ini"}
+LANGUAGES |= {"cpp", "python", "rust"}
 
 
 def anchors_of(page):
@@ -42,13 +46,33 @@ class DocsTest(InstalledTest):
     def test_every_block_is_of_a_known_kind(self):
         self.assertEqual([block.place for block in BLOCKS if block.language not in LANGUAGES], [])
 
-    def test_c_programs(self):
+    def check_programs(self, language, output_of):
         following = dict(zip_longest(BLOCKS, BLOCKS[1:]))
-        for block in self.blocks_in("c"):
+        for block in self.blocks_in(language):
             with self.subTest(block.place):
                 shown = following[block]
                 self.assertTrue(shown and shown.language == "text", "its output must follow")
-                self.assert_shown(self.output_of_c(block.text), shown.text)
+                self.assert_shown(output_of(block.text), shown.text)
+
+    def output_of(self, name, source, compiler, *flags):
+        (self.folder / name).write_text(source)
+        self.succeed(compiler, name, "-o", "main", *flags)
+        return self.succeed("./main").stdout
+
+    def test_c_programs(self):
+        self.check_programs("c", self.output_of_c)
+
+    def test_cpp_programs(self):
+        flags = ["-std=c++17", "-Wall", "-Werror", *self.pkg_config("--cflags", "--libs")]
+        self.check_programs("cpp", lambda text: self.output_of("main.cpp", text, "c++", *flags))
+
+    def test_python_programs(self):
+        self.check_programs("python", lambda text: self.succeed(sys.executable, "-c", text).stdout)
+
+    @unittest.skipUnless(shutil.which("rustc"), "Rust is not installed")
+    def test_rust_programs(self):
+        flags = ["-L", self.env["LD_LIBRARY_PATH"]]
+        self.check_programs("rust", lambda text: self.output_of("main.rs", text, "rustc", *flags))
 
     def test_console_blocks(self):
         (self.folder / "tools").symlink_to(ROOT / "tools")

@@ -115,7 +115,7 @@ static void choose_packing(wgi_gemm *gemm, const wgi_kernels *kernels, const wgi
     gemm->packs_a = gemm->packs_b = gemm->method >= WGI_BY_ROUNDED;
     if (gemm->method != WGI_BY_TILES)
         return;
-    gemm->packs_a = p->a.col_stride != 1 && p->a.row_stride == 1 && p->cols > kernels->nr &&
+    gemm->packs_a = p->a.col_stride != 1 && p->a.row_stride == 1 && p->cols > 2 * kernels->nr &&
                     !fetches && bytes * (size_t)llabs(p->a.col_stride) > tuning->small_bytes;
     const bool is_reused = p->rows > 2 * kernels->mr;
     const bool is_small = bytes * (size_t)llabs(p->b.row_stride) <= tuning->small_bytes;
@@ -179,12 +179,15 @@ static void choose_parts(wgi_gemm *gemm, const wgi_kernels *kernels, const wgi_t
     gemm->col_parts = wgi_divide_up(wgi_max(p->cols, 1), gemm->part_cols);
 }
 
-/* With some rows but not many, the kernel has too few iterations to prefetch all of b. */
+/* With some rows but not many, the kernel has too few iterations to prefetch all of b. With
+ * very few, the hardware follows the rows of b better than a tile of narrow vectors can. */
 static bool prefetching_pays(const wgi_gemm *gemm, const wgi_kernels *kernels,
                              const wgi_tuning *tuning) {
     const wgi_product *p = &gemm->product;
     const size_t elements = (p->rows + p->cols) * p->k + p->rows * p->cols;
-    return (p->rows >= 4 * kernels->mr || p->rows <= WGI_FEW_ROWS) &&
+    const bool is_wide = kernels->lanes * wgi_width(gemm->type) == WGI_ALIGNMENT;
+    const bool suits_thin = p->rows <= WGI_FEW_ROWS && (is_wide || gemm->method == WGI_BY_DOTS);
+    return (p->rows >= 4 * kernels->mr || suits_thin) &&
            elements * wgi_width(gemm->type) > tuning->cached_bytes;
 }
 
