@@ -6,10 +6,10 @@ static void *zeros(wgt_tape *tape, size_t count, size_t size) {
 }
 
 /* The transpose of those rows whose lengths are from `least` up to `end`. */
-static bool transpose(wgt_tape *tape, const wgi_pattern *a, size_t least, size_t end,
-                      wgi_pattern *t) {
-    *t = (wgi_pattern){a->cols, a->rows, zeros(tape, a->cols + 2, sizeof *t->starts),
-                       zeros(tape, a->starts[a->rows], sizeof *t->columns)};
+static bool transpose(wgt_tape *tape, const wgi_sparsity *a, size_t least, size_t end,
+                      wgi_sparsity *t) {
+    *t = (wgi_sparsity){a->cols, a->rows, zeros(tape, a->cols + 2, sizeof *t->starts),
+                        zeros(tape, a->starts[a->rows], sizeof *t->columns)};
     if (!t->columns)
         return false;
     for (int fills = 0; fills <= 1; fills++) {
@@ -28,7 +28,7 @@ static bool transpose(wgt_tape *tape, const wgi_pattern *a, size_t least, size_t
 }
 
 /* Gives each row of a the first colour that no earlier row in any of its columns has. */
-static bool colour_rows(wgt_tape *tape, const wgi_pattern *a, const wgi_pattern *transposed,
+static bool colour_rows(wgt_tape *tape, const wgi_sparsity *a, const wgi_sparsity *transposed,
                         wgi_colouring *result) {
     size_t *barred = zeros(tape, a->rows + 1, sizeof *barred); /* by colour: for 1 + this row */
     *result = (wgi_colouring){zeros(tape, a->rows, sizeof *result->of), 0};
@@ -48,7 +48,7 @@ static bool colour_rows(wgt_tape *tape, const wgi_pattern *a, const wgi_pattern 
 
 /* The length from which rows are swept in reverse. It makes least of a bound on the colours: the
  * longest other row, plus the most of those rows in one column. */
-static size_t choose_threshold(wgt_tape *tape, const wgi_pattern *a) {
+static size_t choose_threshold(wgt_tape *tape, const wgi_sparsity *a) {
     size_t *first = zeros(tape, a->cols + 1, sizeof *first); /* by length: 1 + a row */
     size_t *next = zeros(tape, a->rows, sizeof *next),
            *heights = zeros(tape, a->cols, sizeof *heights);
@@ -67,10 +67,10 @@ static size_t choose_threshold(wgt_tape *tape, const wgi_pattern *a) {
     return best;
 }
 
-bool wgi_colour(wgt_tape *tape, const wgi_pattern *pattern, bool may_sweep_forward,
+bool wgi_colour(wgt_tape *tape, const wgi_sparsity *pattern, bool may_sweep_forward,
                 wgi_colouring *rows, wgi_colouring *cols) {
     const size_t threshold = may_sweep_forward ? choose_threshold(tape, pattern) : 0;
-    wgi_pattern long_turned, long_rows, short_turned, short_rows;
+    wgi_sparsity long_turned, long_rows, short_turned, short_rows;
     return transpose(tape, pattern, threshold, SIZE_MAX, &long_turned) &&
            transpose(tape, &long_turned, 0, SIZE_MAX, &long_rows) &&
            colour_rows(tape, &long_rows, &long_turned, rows) &&

@@ -13,7 +13,7 @@ typedef struct wgi_colouring {
 /* The longest rows get reverse sweeps, and the rest of the matrix forward ones; either may be none.
  * So a matrix with one full row and one full column takes three. Both are in the tape's work arena.
  */
-bool wgi_colour(wgt_tape *tape, const wgi_pattern *pattern, bool may_sweep_forward,
+bool wgi_colour(wgt_tape *tape, const wgi_sparsity *pattern, bool may_sweep_forward,
                 wgi_colouring *rows, wgi_colouring *cols);
 
 #endif

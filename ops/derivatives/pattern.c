@@ -217,7 +217,7 @@ static uint32_t seed(const graph *g, const wgt_var *xs, size_t count) {
     return (uint32_t)first;
 }
 
-static void list_rows(const graph *g, const uint32_t *sets, wgi_pattern *pattern) {
+static void list_rows(const graph *g, const uint32_t *sets, wgi_sparsity *pattern) {
     pattern->starts = zeros(g, pattern->rows + 1, sizeof *pattern->starts);
     for (size_t i = 0; i < pattern->rows && wgi_ok(g->all->tape); i++)
         pattern->starts[i + 1] = pattern->starts[i] + *wgi_members(g->all, sets[i]);
@@ -229,10 +229,10 @@ static void list_rows(const graph *g, const uint32_t *sets, wgi_pattern *pattern
 }
 
 bool wgi_find_pattern(wgt_var y, const wgt_var *xs, size_t count, size_t cols,
-                      wgi_pattern *pattern) {
+                      wgi_sparsity *pattern) {
     wgi_column_sets all;
     graph g = {&all, .end = wgi_index(y) + 1};
-    *pattern = (wgi_pattern){wgt_size(y), .cols = cols};
+    *pattern = (wgi_sparsity){wgt_size(y), .cols = cols};
     if (wgi_start_column_sets(&all, y.tape, cols))
         g.sets = zeros(&g, g.end, sizeof *g.sets);
     if (g.sets) {

@@ -6,18 +6,18 @@
 
 /* Compressed rows: the entries of row i are those from starts[i] up to starts[i + 1], in the order
  * of their columns. */
-typedef struct wgi_pattern {
+typedef struct wgi_sparsity {
     size_t rows, cols;
     size_t *starts;
     uint32_t *columns;
-} wgi_pattern;
+} wgi_sparsity;
 
-static inline size_t wgi_row_length(const wgi_pattern *pattern, size_t row) {
+static inline size_t wgi_row_length(const wgi_sparsity *pattern, size_t row) {
     return pattern->starts[row + 1] - pattern->starts[row];
 }
 
 /* The xs have `cols` elements in all. The pattern is in the tape's work arena. */
 bool wgi_find_pattern(wgt_var y, const wgt_var *xs, size_t count, size_t cols,
-                      wgi_pattern *pattern);
+                      wgi_sparsity *pattern);
 
 #endif

@@ -7,7 +7,7 @@
 typedef struct job {
     wgi_jacobian of;
     wgt_part part;
-    wgi_pattern pattern;
+    wgi_sparsity pattern;
     wgi_colouring rows, cols;
 } job;
 
@@ -44,7 +44,7 @@ static size_t place_in_sums(const job *j, size_t row, size_t col) {
 
 static wgt_sparse gather_entries(const job *j, wgt_var sums) {
     wgt_tape *tape = sums.tape;
-    const wgi_pattern *pattern = &j->pattern;
+    const wgi_sparsity *pattern = &j->pattern;
     const size_t size = pattern->starts[pattern->rows] * sizeof(int64_t);
     int64_t *rows = wgi_new_zeros(tape, size), *cols = wgi_new_zeros(tape, size),
             *places = wgi_new_zeros(tape, size),

@@ -82,7 +82,8 @@ static void every_op_is_one_node_with_true_edges(void **state) {
 }
 
 static bool is_public(const char *name) {
-    static const char *const others[] = {"variable", "data", "constant", "eye", "eigenvectors"};
+    static const char *const others[] = {"variable", "data",         "constant",
+                                         "eye",      "eigenvectors", "scan"};
     bool found = false;
     for (size_t i = 0; i < COUNT(others); i++)
         found |= strcmp(name, others[i]) == 0;

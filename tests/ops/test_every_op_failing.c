@@ -56,7 +56,8 @@ static void sweep_past_a_write(op_case *c, wgt_var *x, size_t k, size_t by) {
     wgt_store *store = wgt_store_new(NULL);
     wgt_store_add(store, "data", x[k], WGT_DATA);
     x[k] = wgt_param(tape, store, "data");
-    wgt_var y = wgt_sum(wgt_sin(op_case_apply(c, x)), WGT_ALL_AXES), before, after;
+    wgt_var y = op_case_apply(c, x), before, after;
+    y = wgt_sum(wgt_sin(is_float(y) ? y : wgt_cast(y, WGT_FLOAT64)), WGT_ALL_AXES);
     wgt_gradients(y, &x[by], 1, &before);
     assert_ok(tape);
     wgt_store_set(store, "data", wgt_full(tape, wgt_type_of(x[k]), wgt_shape_of(x[k]), 0));

@@ -114,6 +114,8 @@ static value tensor_step(builder *b) {
     int growth = 1;
     for (size_t k = 0; k < c.operands; k++)
         x[k] = operand_for(b, &c.setting.x[k], &growth);
+    if (!strcmp(c.row.name, "norm")) /* its corner is at the zeros that relu and dropout leave */
+        x[0] = wgt_add(x[0], wgt_constant(b->tape, 0.37));
     wgt_var y = op_case_apply(&c, x);
     if (wgt_size(y) == 0)
         y = wgt_add(wgt_sum(y, WGT_ALL_AXES), b->values[0].var);

@@ -122,7 +122,7 @@ class TwoBuildsTest(ToolTest):
 class AgainstTest(TwoBuildsTest):
     def test_each_row_gives_both_times_and_the_speed_over_the_baseline(self):
         (self.folder / "cache/wengert/cifar-10-batches-bin").mkdir(parents=True)
-        counts = {"steps": 3, "shapes": 5, "conv": 1, "lorenz": 4, "compile": 11, "train": 2}
+        counts = {"steps": 3, "shapes": 5, "conv": 1, "lorenz": 5, "compile": 11, "train": 2}
         for suite, count in counts.items():
             output = self.bench(f"{suite} --against old --no-peers --rounds 1")
             rows = re.findall(r" 2.00 \| +3.00 \| +1.50 \| +1.50 to 1.50 \|", output)

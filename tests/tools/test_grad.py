@@ -1,6 +1,7 @@
 import json
 import math
 import re
+from statistics import NormalDist
 
 from harness import USAGE, ToolTest, tables_of
 
@@ -9,11 +10,29 @@ def sigmoid(x):
     return 1 / (1 + math.exp(-x))
 
 
+def digamma(x):
+    """psi(x) = psi(x + 1) - 1/x, and for a large x its asymptotic series."""
+    far = x + 200
+    series = math.log(far) - 1 / (2 * far) - 1 / (12 * far**2) + 1 / (120 * far**4)
+    return math.fsum([series, *(-1 / (x + k) for k in range(200))])
+
+
 # The functions of a formula, in Python.
 FUNCTIONS = {
     **{name: getattr(math, name) for name in ["cos", "erf", "exp", "expm1", "log", "log1p"]},
     **{name: getattr(math, name) for name in ["sin", "sqrt", "tan", "tanh", "atan", "atan2"]},
-    "pow": math.pow,
+    **{name: getattr(math, name) for name in ["acos", "acosh", "asin", "asinh", "atanh", "cosh"]},
+    **{name: getattr(math, name) for name in ["sinh", "erfc", "floor", "hypot", "lgamma", "pow"]},
+    "digamma": digamma,
+    "log_ndtr": lambda x: math.log(NormalDist().cdf(x)),
+    "ndtri": NormalDist().inv_cdf,
+    "round": round,
+    "sign": lambda x: math.copysign(1, x),
+    "floor_div": lambda a, b: a // b,
+    "mod": lambda a, b: a % b,
+    "logaddexp": lambda a, b: math.log(math.exp(a) + math.exp(b)),
+    "xlogy": lambda a, b: a * math.log(b),
+    "gelu_tanh": lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)),
     "ln": math.log,
     "abs": abs,
     "max": max,
@@ -81,7 +100,7 @@ class GradTest(ToolTest):
         calls = re.findall(r"(\w+)(\S*)", listed)
         self.assertEqual({name for name, _ in calls}, set(FUNCTIONS))
         for name, parameters in calls:
-            x, *rest = [0.7, 0.3, 1.9][: parameters.count(",") + 1]
+            x, *rest = [0.7 + (name == "acosh"), 0.3, 1.9][: parameters.count(",") + 1]
             formula, f = f"{name}({', '.join(['x', *map(str, rest)])})", FUNCTIONS[name]
             slope = (f(x + 1e-6, *rest) - f(x - 1e-6, *rest)) / 2e-6 * (name != "stop_gradient")
             with self.subTest(formula):

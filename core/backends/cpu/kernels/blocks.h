@@ -24,7 +24,8 @@ static inline double *wgi_cell(wgi_part x, size_t row, size_t col) {
 }
 
 /* The rows from `top` up to `bottom`, in the columns from `left` up to `right`. */
-static inline wgi_part wgi_cut(wgi_part x, size_t top, size_t bottom, size_t left, size_t right) {
+static inline wgi_part wgi_subpart(wgi_part x, size_t top, size_t bottom, size_t left,
+                                   size_t right) {
     return (wgi_part){wgi_cell(x, top, left), bottom - top, right - left, x.down, x.across};
 }
 
@@ -32,7 +33,7 @@ static inline wgi_part wgi_turned(wgi_part x) {
     return (wgi_part){x.data, x.cols, x.rows, x.across, x.down};
 }
 
-static inline wgi_matrix wgi_as_matrix(wgi_part x) {
+static inline wgi_matrix wgi_part_matrix(wgi_part x) {
     return (wgi_matrix){x.data, x.down, x.across};
 }
 
@@ -116,7 +117,7 @@ static inline wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, si
 static inline wgi_part wgi_load_part(wgi_desk *desk, size_t rows, size_t cols, wgi_matrix x,
                                      double factor) {
     const wgi_part part = wgi_new_part(desk, rows, cols);
-    wgi_scale_matrix(rows, cols, wgi_as_matrix(part), WGT_FLOAT64, x, desk->call->out->type,
+    wgi_scale_matrix(rows, cols, wgi_part_matrix(part), WGT_FLOAT64, x, desk->call->out->type,
                      factor);
     return part;
 }
@@ -134,7 +135,7 @@ static inline size_t wgi_read_size(const wgi_call *call, size_t rows, size_t col
 
 static inline void wgi_store_part(const wgi_call *call, size_t index, wgi_part x, double factor) {
     wgi_scale_matrix(x.rows, x.cols, wgi_matrix_at(call->out, call->out, index), call->out->type,
-                     wgi_as_matrix(x), WGT_FLOAT64, factor);
+                     wgi_part_matrix(x), WGT_FLOAT64, factor);
 }
 
 static inline void wgi_swap_rows(wgi_part x, size_t i, size_t k) {
@@ -194,8 +195,8 @@ static inline void wgi_add_product(const wgi_call *call, wgi_part c, wgi_part a,
 #ifndef WGI_EXPORTED
     if (c.rows * c.cols * a.cols >= WGI_LEAST_GEMM &&
         wgi_gemm_add(call->cpu,
-                     (wgi_product){c.rows, c.cols, a.cols, wgi_as_matrix(a), wgi_as_matrix(b),
-                                   .c = wgi_as_matrix(c)},
+                     (wgi_product){c.rows, c.cols, a.cols, wgi_part_matrix(a), wgi_part_matrix(b),
+                                   .c = wgi_part_matrix(c)},
                      call->scratch, call->setup->blocks.split.part_size))
         return;
 #endif
@@ -225,10 +226,10 @@ static inline void wgi_solve_negated(const wgi_call *call, wgi_part t, unsigned 
     /* The rows from a up to b need no others. Those from c up to d come next. */
     const size_t a = form & WGI_LOWER_HALF ? 0 : half, b = form & WGI_LOWER_HALF ? half : n;
     const size_t c = half - a, d = half + n - b;
-    wgi_solve_negated(call, wgi_cut(t, a, b, a, b), form, wgi_cut(x, a, b, 0, x.cols));
-    wgi_add_product(call, wgi_cut(x, c, d, 0, x.cols), wgi_cut(t, c, d, a, b),
-                    wgi_cut(x, a, b, 0, x.cols));
-    wgi_solve_negated(call, wgi_cut(t, c, d, c, d), form, wgi_cut(x, c, d, 0, x.cols));
+    wgi_solve_negated(call, wgi_subpart(t, a, b, a, b), form, wgi_subpart(x, a, b, 0, x.cols));
+    wgi_add_product(call, wgi_subpart(x, c, d, 0, x.cols), wgi_subpart(t, c, d, a, b),
+                    wgi_subpart(x, a, b, 0, x.cols));
+    wgi_solve_negated(call, wgi_subpart(t, c, d, c, d), form, wgi_subpart(x, c, d, 0, x.cols));
 }
 
 #endif

@@ -54,11 +54,11 @@ static inline size_t eliminate_columns(const wgi_call *call, wgi_part lu, size_t
     const size_t done = eliminate_columns(call, lu, first, middle);
     if (done < middle)
         return done;
-    const wgi_part u12 = wgi_cut(lu, first, middle, middle, end);
-    wgi_solve_negated(call, wgi_cut(lu, first, middle, first, middle), WGI_LOWER_HALF | WGI_UNIT,
-                      u12);
-    wgi_add_product(call, wgi_cut(lu, middle, n, middle, end),
-                    wgi_cut(lu, middle, n, first, middle), u12);
+    const wgi_part u12 = wgi_subpart(lu, first, middle, middle, end);
+    wgi_solve_negated(call, wgi_subpart(lu, first, middle, first, middle),
+                      WGI_LOWER_HALF | WGI_UNIT, u12);
+    wgi_add_product(call, wgi_subpart(lu, middle, n, middle, end),
+                    wgi_subpart(lu, middle, n, first, middle), u12);
     return eliminate_columns(call, lu, middle, end);
 }
 
@@ -69,7 +69,7 @@ static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
     wgi_part lu = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 0, index, false), -1);
     lu.rows++;
     const char *name = names[((const wgi_lu_attr *)call->attr)->kind];
-    if (!isfinite(wgi_largest_in(wgi_cut(lu, 0, n, 0, n))))
+    if (!isfinite(wgi_largest_in(wgi_subpart(lu, 0, n, 0, n))))
         return wgi_refuse_matrix(call, name, index);
     const size_t column = eliminate_columns(call, lu, 0, n);
     if (column < n)
@@ -87,7 +87,7 @@ static inline void solve_by_lu(const wgi_call *call, size_t index, bool transpos
     wgi_desk desk = wgi_clear_desk(call);
     const wgi_part all = wgi_read_part(&desk, n + 1, n, wgi_input_matrix(call, 0, index, false));
     const wgi_part lu =
-        transposed ? wgi_turned(wgi_cut(all, 0, n, 0, n)) : wgi_cut(all, 0, n, 0, n);
+        transposed ? wgi_turned(wgi_subpart(all, 0, n, 0, n)) : wgi_subpart(all, 0, n, 0, n);
     const wgi_part x =
         wgi_load_part(&desk, n, wgi_cols_of(call->out), wgi_input_matrix(call, 1, index, false), 1);
     for (size_t i = 0; i < n && !transposed; i++)

@@ -22,9 +22,9 @@ enum { REFLECTIONS_AT_ONCE = 48 };
 /* Replaces row j, from column `start` on, with the v that reflects it onto its first axis, and the
  * rest with zeros. Returns what the reflection leaves on that axis. */
 static inline double make_reflection(wgi_part rows, size_t j, size_t start) {
-    const wgi_part x = wgi_cut(rows, j, j + 1, start, rows.cols);
-    const double first = *x.data, rest = wgi_largest_in(wgi_cut(x, 0, 1, 1, x.cols));
-    wgi_clear_part(wgi_cut(rows, j, j + 1, 0, start + (rest == 0)));
+    const wgi_part x = wgi_subpart(rows, j, j + 1, start, rows.cols);
+    const double first = *x.data, rest = wgi_largest_in(wgi_subpart(x, 0, 1, 1, x.cols));
+    wgi_clear_part(wgi_subpart(rows, j, j + 1, 0, start + (rest == 0)));
     if (rest == 0)
         return first;
     const double scale = fmax(fabs(first), rest);
@@ -54,8 +54,8 @@ static inline void reflect_rows(wgi_desk desk, wgi_part v, wgi_part x, bool in_r
 static inline void multiply_reflections(wgi_desk desk, wgi_part v, wgi_part q) {
     for (size_t end = v.rows, first; end; end = first) {
         first = end - wgi_min(end, REFLECTIONS_AT_ONCE);
-        reflect_rows(desk, wgi_cut(v, first, end, first, v.cols),
-                     wgi_cut(q, first, q.rows, first, q.cols), true);
+        reflect_rows(desk, wgi_subpart(v, first, end, first, v.cols),
+                     wgi_subpart(q, first, q.rows, first, q.cols), true);
     }
 }
 
@@ -66,8 +66,8 @@ static inline void triangulate(wgi_desk desk, wgi_part v, wgi_part q, size_t fir
     while (end - first > 1) {
         const size_t middle = first + wgi_min((end - first) / 2, REFLECTIONS_AT_ONCE);
         triangulate(desk, v, q, first, middle);
-        reflect_rows(desk, wgi_cut(v, first, middle, first, v.cols),
-                     wgi_cut(v, middle, end, first, v.cols), false);
+        reflect_rows(desk, wgi_subpart(v, first, middle, first, v.cols),
+                     wgi_subpart(v, middle, end, first, v.cols), false);
         first = middle;
     }
     *wgi_cell(q, first, first) = make_reflection(v, first, first) < 0 ? -1 : 1;
@@ -98,7 +98,7 @@ typedef struct tridiagonal {
 /* b = H b H = b + v w^T + w v^T, where w = (v^T b v / 2) v - b v. */
 static inline void reflect_both_sides(wgi_desk desk, wgi_part v, wgi_part b) {
     const size_t n = b.rows;
-    const wgi_part vwv = wgi_new_part(&desk, 3, n), w = wgi_cut(vwv, 1, 2, 0, n);
+    const wgi_part vwv = wgi_new_part(&desk, 3, n), w = wgi_subpart(vwv, 1, 2, 0, n);
     wgi_clear_part(w);
     wgi_add_product(desk.call, w, v, wgi_turned(b));
     double half = 0;
@@ -108,7 +108,8 @@ static inline void reflect_both_sides(wgi_desk desk, wgi_part v, wgi_part b) {
         *wgi_cell(vwv, 0, i) = *wgi_cell(vwv, 2, i) = v.data[i];
         w.data[i] = half * v.data[i] - w.data[i];
     }
-    wgi_add_product(desk.call, b, wgi_turned(wgi_cut(vwv, 0, 2, 0, n)), wgi_cut(vwv, 1, 3, 0, n));
+    wgi_add_product(desk.call, b, wgi_turned(wgi_subpart(vwv, 0, 2, 0, n)),
+                    wgi_subpart(vwv, 1, 3, 0, n));
 }
 
 static inline void tridiagonalize(wgi_desk desk, wgi_part a, const tridiagonal *t) {
@@ -119,9 +120,10 @@ static inline void tridiagonalize(wgi_desk desk, wgi_part a, const tridiagonal *
         if (j + 1 == n)
             break;
         t->beside[j] = make_reflection(a, j, j + 1);
-        reflect_both_sides(desk, wgi_cut(a, j, j + 1, j + 1, n), wgi_cut(a, j + 1, n, j + 1, n));
+        reflect_both_sides(desk, wgi_subpart(a, j, j + 1, j + 1, n),
+                           wgi_subpart(a, j + 1, n, j + 1, n));
     }
-    multiply_reflections(desk, wgi_cut(a, 0, n - 1, 1, n), wgi_cut(t->basis, 1, n, 1, n));
+    multiply_reflections(desk, wgi_subpart(a, 0, n - 1, 1, n), wgi_subpart(t->basis, 1, n, 1, n));
 }
 
 static inline void rotate_rows(wgi_part x, size_t k, double c, double s) {
@@ -196,12 +198,14 @@ static inline wgt_status find_eigenvectors(const wgi_call *call, size_t index) {
     wgi_desk desk = wgi_clear_desk(call);
     const wgi_part a = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 0, index, false), 1);
     const wgi_part out = wgi_new_part(&desk, n + 2, n);
-    const tridiagonal t = {wgi_cell(out, n, 0), wgi_cell(out, n + 1, 0), wgi_cut(out, 0, n, 0, n)};
+    const tridiagonal t = {wgi_cell(out, n, 0), wgi_cell(out, n + 1, 0),
+                           wgi_subpart(out, 0, n, 0, n)};
     const double top = wgi_largest_in(a);
     if (!isfinite(top))
         return wgi_refuse_matrix(call, "eigh", index);
     const double scale = ldexp(1, ilogb(fmax(top, DBL_MIN)));
-    wgi_scale_matrix(n, n, wgi_as_matrix(a), WGT_FLOAT64, wgi_as_matrix(a), WGT_FLOAT64, 1 / scale);
+    wgi_scale_matrix(n, n, wgi_part_matrix(a), WGT_FLOAT64, wgi_part_matrix(a), WGT_FLOAT64,
+                     1 / scale);
     for (size_t i = 0; i < n; i++)
         t.beside[i] = 1;
     const size_t asymmetric = wgi_symmetrize(a, t.beside);
@@ -214,7 +218,7 @@ static inline wgt_status find_eigenvectors(const wgi_call *call, size_t index) {
     order_eigenvectors(&t);
     for (size_t i = 0; i < n; i++)
         t.diagonal[i] *= scale;
-    wgi_store_part(call, index, wgi_cut(out, 0, n + 1, 0, n), 1);
+    wgi_store_part(call, index, wgi_subpart(out, 0, n + 1, 0, n), 1);
     return WGT_OK;
 }
 

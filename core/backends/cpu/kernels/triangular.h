@@ -57,14 +57,14 @@ static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
 /* c += a b, in the upper triangle and a little below it. */
 static inline void add_upper_product(const wgi_call *call, wgi_part c, wgi_part a, wgi_part b) {
     const size_t n = c.rows, top = n > 48 ? wgi_half(n) : n, left = top < n ? top : 0, k = a.cols;
-    wgi_add_product(call, wgi_cut(c, 0, top, left, n), wgi_cut(a, 0, top, 0, k),
-                    wgi_cut(b, 0, k, left, n));
+    wgi_add_product(call, wgi_subpart(c, 0, top, left, n), wgi_subpart(a, 0, top, 0, k),
+                    wgi_subpart(b, 0, k, left, n));
     if (top == n)
         return;
-    add_upper_product(call, wgi_cut(c, 0, top, 0, top), wgi_cut(a, 0, top, 0, k),
-                      wgi_cut(b, 0, k, 0, top));
-    add_upper_product(call, wgi_cut(c, top, n, top, n), wgi_cut(a, top, n, 0, k),
-                      wgi_cut(b, 0, k, top, n));
+    add_upper_product(call, wgi_subpart(c, 0, top, 0, top), wgi_subpart(a, 0, top, 0, k),
+                      wgi_subpart(b, 0, k, 0, top));
+    add_upper_product(call, wgi_subpart(c, top, n, top, n), wgi_subpart(a, top, n, 0, k),
+                      wgi_subpart(b, 0, k, top, n));
 }
 
 /* Turns the upper triangle of -a into u: u12 = u11^-T a12, and u22 is the factor of
@@ -75,8 +75,8 @@ static inline size_t factor_upper(const wgi_call *call, wgi_part u) {
         *u.data = sqrt(-*u.data);
         return *u.data > 0;
     }
-    const wgi_part u11 = wgi_cut(u, 0, half, 0, half), u12 = wgi_cut(u, 0, half, half, n),
-                   u22 = wgi_cut(u, half, n, half, n);
+    const wgi_part u11 = wgi_subpart(u, 0, half, 0, half), u12 = wgi_subpart(u, 0, half, half, n),
+                   u22 = wgi_subpart(u, half, n, half, n);
     const size_t done = factor_upper(call, u11);
     if (done < half)
         return done;
@@ -94,14 +94,14 @@ static inline void pass_factor_back(const wgi_call *call, wgi_part u, wgi_part s
         *s.data /= -*u.data;
         return;
     }
-    const wgi_part u11 = wgi_cut(u, 0, half, 0, half), u12 = wgi_cut(u, 0, half, half, n);
-    const wgi_part s11 = wgi_cut(s, 0, half, 0, half), s12 = wgi_cut(s, 0, half, half, n),
-                   s21 = wgi_cut(s, half, n, 0, half), s22 = wgi_cut(s, half, n, half, n);
-    pass_factor_back(call, wgi_cut(u, half, n, half, n), s22);
+    const wgi_part u11 = wgi_subpart(u, 0, half, 0, half), u12 = wgi_subpart(u, 0, half, half, n);
+    const wgi_part s11 = wgi_subpart(s, 0, half, 0, half), s12 = wgi_subpart(s, 0, half, half, n),
+                   s21 = wgi_subpart(s, half, n, 0, half), s22 = wgi_subpart(s, half, n, half, n);
+    pass_factor_back(call, wgi_subpart(u, half, n, half, n), s22);
     wgi_add_product(call, s12, u12, s22);
     wgi_solve_negated(call, u11, WGI_UPPER_HALF, s12);
-    wgi_scale_matrix(n - half, half, wgi_as_matrix(s21), WGT_FLOAT64,
-                     wgi_as_matrix(wgi_turned(s12)), WGT_FLOAT64, 1);
+    wgi_scale_matrix(n - half, half, wgi_part_matrix(s21), WGT_FLOAT64,
+                     wgi_part_matrix(wgi_turned(s12)), WGT_FLOAT64, 1);
     add_upper_product(call, s11, u12, s21);
     pass_factor_back(call, u11, s11);
 }
@@ -125,7 +125,7 @@ static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
             "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot", index,
             row);
     for (size_t i = 1; i < n; i++)
-        wgi_clear_part(wgi_cut(u, i, i + 1, 0, i));
+        wgi_clear_part(wgi_subpart(u, i, i + 1, 0, i));
     wgi_store_part(call, index, wgi_turned(u), 1);
     return WGT_OK;
 }

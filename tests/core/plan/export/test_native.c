@@ -134,7 +134,7 @@ static void random_graphs_agree(void **state) {
         wgt_tape *tape = tape_on(kernel_sets[seed % 4], 2);
         if (!tape)
             continue;
-        random_graph graph = {seed, 8, seed & 4 ? WGT_FLOAT32 : WGT_FLOAT64, 19,
+        random_graph graph = {seed, 12, seed & 4 ? WGT_FLOAT32 : WGT_FLOAT64, 19,
                               .scalars_only = seed % 3 == 0};
         wgt_var leaves[GRAPH_LEAVES];
         random_graph_leaves(tape, &graph, 0, leaves);
