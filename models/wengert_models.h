@@ -168,7 +168,9 @@ WGT_API wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step);
 
 /* ---- Optimizers -------------------------------------------------------------------------- */
 
-typedef enum wgt_method { WGT_SGD, WGT_ADAM, WGT_ADAMW, WGT_RMSPROP } wgt_method;
+/* Muon steps along the Nesterov momentum with its singular values brought near 1. It takes a weight
+ * as a matrix [first axis, the rest], so one of rank 0 or 1 is WGT_ERROR_SHAPE. */
+typedef enum wgt_method { WGT_SGD, WGT_ADAM, WGT_ADAMW, WGT_RMSPROP, WGT_MUON } wgt_method;
 
 /* Settings for the parameters whose names match. If two groups match, the narrower pattern wins, as
  * "head.*" does over "*"; if neither is narrower, a frozen group wins. Any other overlap is
@@ -181,24 +183,25 @@ typedef struct wgt_parameter_group {
     int64_t frozen;      /* nonzero: no update, no state, and no part in clip_norm */
 } wgt_parameter_group;
 
-/* The formulas and the state are PyTorch's, and so are the defaults, but for AdamW's decay. NULL is
- * plain SGD. It is WGT_ERROR_ARGUMENT to set a field that the method does not use, or Adam's beta2
- * without its beta1. */
+/* The formulas and the state are PyTorch's, and so are the defaults, but for the decay of AdamW
+ * and Muon. NULL is plain SGD. It is WGT_ERROR_ARGUMENT to set a field that the method does not
+ * use, or Adam's beta2 without its beta1. */
 typedef struct wgt_optimizer {
     size_t size; /* sizeof(wgt_optimizer) */
     wgt_method method;
     int nesterov;        /* SGD with momentum; nonzero: look ahead along the momentum */
-    double momentum;     /* SGD, RMSprop: in [0, 1); default: none */
+    double momentum;     /* SGD, RMSprop, Muon: in [0, 1); default: none, for Muon 0.95 */
     double beta1;        /* Adam, AdamW: decay of the gradient's mean; < 1; default 0.9 */
     double beta2;        /* and of its square's; < 1; default 0.999, for RMSprop 0.99 */
     double epsilon;      /* Adam, AdamW, RMSprop: added to the root mean square; default 1e-8 */
-    double weight_decay; /* g += decay w, or for AdamW w -= rate decay w; default: none */
+    double weight_decay; /* g += decay w, or for AdamW and Muon w -= rate decay w */
     double clip_value;   /* first, each element of a gradient is clamped to this size... */
     double clip_norm;    /* ...then all are scaled to at most this joint norm; default: neither */
     const wgt_schedule *schedule;      /* multiplies the rate; default: none */
     const char *name;                  /* prefix of its state in the store; default "optimizer" */
     const wgt_parameter_group *groups; /* for parameters with settings of their own */
     size_t group_count;
+    int64_t newton_steps; /* Muon: Newton-Schulz iterations, 1 to 99; default 5 */
 } wgt_optimizer;
 
 /* Lists the store's variables that the tape has used, in that order and without a batch norm's

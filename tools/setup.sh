@@ -10,7 +10,8 @@ has() {
     build-essential) cc -E -include stdio.h - </dev/null ;;
     ninja-build) command -v ninja ;;
     zlib1g-dev) pkg-config zlib ;;
-    libpng-dev | libjpeg-dev | libexif-dev) pkg-config "${1%-dev}" ;;
+    libpng-dev | libjpeg-dev | libexif-dev | libzip-dev) pkg-config "${1%-dev}" ;;
+    libcsv-dev) cc -E -include csv.h - </dev/null ;;
     util-linux) command -v flock ;;
     libcmocka-dev) pkg-config cmocka ;;
     libeigen3-dev) pkg-config eigen3 ;;
@@ -60,6 +61,7 @@ need() {
 
 # Gets what any build needs, and the packages given, and makes the build folder.
 set_up_build() {
-  need build-essential meson ninja-build pkg-config zlib1g-dev libpng-dev libjpeg-dev libexif-dev "$@"
+  need build-essential meson ninja-build pkg-config zlib1g-dev libpng-dev libjpeg-dev libexif-dev \
+    libcsv-dev libzip-dev "$@"
   [[ -f $build/build.ninja ]] || meson setup "$build" "$root" >&2
 }

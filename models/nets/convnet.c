@@ -11,7 +11,7 @@ static wgt_var block(const conv_net *net, const wgt_nn *nn, size_t i, wgt_var x)
         .size = sizeof options, .no_bias = net->batch_norm, .window = &same_size};
     x = wgt_nn_conv2d(nn, numbered("conv", i).text, x, net->channels[i - 1], 3, 3, &options);
     wgt_shape shape = wgt_shape_of(x);
-    if ((i <= 2 || i == 4) && shape.size[HEIGHT] >= 2 && shape.size[WIDTH] >= 2)
+    if ((net->pooling >> (i - 1) & 1) && shape.size[HEIGHT] >= 2 && shape.size[WIDTH] >= 2)
         x = wgt_max_pool2d(x, 2, 2, NULL);
     if (net->batch_norm)
         x = wgt_nn_batch_norm(nn, numbered("bn", i).text, x, NULL);

@@ -7,7 +7,7 @@
 #include "models/nets/hook.h"
 
 /* Block i, from 1, is the 3x3 convolution "conv<i>", the batch norm "bn<i>" and the activation.
- * Blocks 1, 2 and 4 max-pool 2x2 before the norm, if the image is that large. Then each channel's
+ * Those in `pooling` max-pool 2x2 before the norm, if the image is that large. Then each channel's
  * maximum goes to the linear layer "fc". */
 typedef struct conv_net {
     size_t blocks;
@@ -16,6 +16,7 @@ typedef struct conv_net {
     wgt_var (*activation)(wgt_var); /* NULL for none */
     bool batch_norm;                /* false: each convolution has a bias in its place */
     layer_hook hook;                /* after each block */
+    uint64_t pooling;               /* bit i - 1 is set if block i pools */
 } conv_net;
 
 /* [batch, height, width, channels] -> [batch, classes]. */

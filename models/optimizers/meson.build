@@ -2,6 +2,7 @@ library_sources += files(
   'groups.c',
   'migration.c',
   'minimize.c',
+  'muon.c',
   'optimizer.c',
   'options.c',
   'parameters.c',

@@ -1,10 +1,11 @@
-/* SGD, Adam, AdamW and RMSprop as ops and assignments, with PyTorch's formulas and state. */
+/* SGD, Adam, AdamW, RMSprop and Muon as ops and assignments, with PyTorch's formulas and state. */
 #include "wengert_models.h"
 
 #include <float.h>
 #include <math.h>
 
 #include "models/optimizers/groups.h"
+#include "models/optimizers/muon.h"
 #include "models/optimizers/state.h"
 #include "models/shapes.h"
 
@@ -26,7 +27,7 @@ typedef struct shared {
 /* The scalars in one weight's update. One that the method does not use has a NULL tape. */
 typedef struct coefficients {
     wgt_var rate, epsilon;
-    wgt_var kept; /* AdamW's decay: w *= kept */
+    wgt_var kept; /* the decay of AdamW and Muon: w *= kept */
     double decay; /* the other methods' decay: g += decay * w */
 } coefficients;
 
@@ -62,6 +63,9 @@ static bool is_updated(const wgi_update *u, wgt_var w, const wgt_var *gradient) 
 /* `gradients` may be NULL. Returns false if the tape has failed. */
 static bool open_state(const wgi_update *u, const wgt_var *parameters, const wgt_var *gradients,
                        size_t count) {
+    for (size_t i = 0; u->options.method == WGT_MUON && i < count; i++)
+        if (wgt_tape_status(u->tape) == WGT_OK && is_updated(u, parameters[i], NULL))
+            wgi_check_muon_weight(parameters[i]);
     bool any_is_updated = false, any_is_known = false;
     for (size_t i = 0; i < count && !any_is_known && wgt_tape_status(u->tape) == WGT_OK; i++)
         if (is_updated(u, parameters[i], gradients ? &gradients[i] : NULL)) {
@@ -88,7 +92,7 @@ wgt_status wgt_optimizer_setup(const wgt_optimizer *optimizer, wgt_store *store,
             wgi_weights_steps(&u, *w);
         if (wgi_is_adam(&u.options) || u.options.momentum != 0)
             wgi_running_mean(&u, *w, WGI_MOMENTUM);
-        if (u.options.method != WGT_SGD)
+        if (wgi_keeps_squares(&u.options))
             wgi_running_mean(&u, *w, WGI_SQUARES);
     }
     return wgt_tape_status(u.tape);
@@ -183,7 +187,7 @@ static coefficients coefficients_of(shared *all, wgt_var w) {
     const wgt_optimizer *options = &all->u->options;
     const wgt_parameter_group group = wgi_group_of(options, w);
     coefficients own = {.rate = times(all, all->rate, group.rate_factor)};
-    if (options->method != WGT_ADAMW)
+    if (options->method != WGT_ADAMW && options->method != WGT_MUON)
         own.decay = group.weight_decay;
     else if (group.weight_decay != 0)
         own.kept =
@@ -201,8 +205,17 @@ static coefficients coefficients_of(shared *all, wgt_var w) {
     return own;
 }
 
+static wgt_var look_ahead(shared *all, wgt_var w, wgt_var g, double beta) {
+    if (beta == 0)
+        return g;
+    return wgt_add(times(all, g, 1 - beta),
+                   times(all, next_momentum(all, w, g, beta, 1 - beta), beta));
+}
+
 static wgt_var direction(shared *all, wgt_var w, wgt_var g, wgt_var epsilon) {
     const wgt_optimizer *options = &all->u->options;
+    if (options->method == WGT_MUON)
+        return wgi_muon_direction(look_ahead(all, w, g, options->momentum), options->newton_steps);
     if (wgi_is_adam(options)) {
         const wgt_var mean = next_momentum(all, w, g, options->beta1, 1 - options->beta1);
         return wgt_div(mean, wgt_add(root_mean_square(all, w, g), epsilon));

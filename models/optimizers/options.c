@@ -9,9 +9,21 @@
 
 static bool in_range(double value, double limit) { return value >= 0 && value < limit; }
 
+static const char *fault_in_muon(const wgt_optimizer *options) {
+    if (options->method != WGT_MUON)
+        return options->newton_steps ? "newton_steps is for Muon" : NULL;
+    if (options->newton_steps < 0 || options->newton_steps > 99)
+        return "newton_steps must be from 1 to 99";
+    if (options->beta1 != 0 || options->beta2 != 0 || options->epsilon != 0)
+        return "Muon takes momentum, and no beta1, beta2 or epsilon";
+    return options->nesterov ? "Muon always looks ahead; leave nesterov out" : NULL;
+}
+
 static const char *fault_in(const wgt_optimizer *options) {
-    if ((unsigned)options->method > WGT_RMSPROP)
+    if ((unsigned)options->method > WGT_MUON)
         return "unknown method";
+    if (fault_in_muon(options))
+        return fault_in_muon(options);
     if (!in_range(options->momentum, 1) || !in_range(options->beta1, 1) ||
         !in_range(options->beta2, 1))
         return "momentum, beta1 and beta2 must be in [0, 1)";
@@ -33,7 +45,8 @@ static const char *fault_in(const wgt_optimizer *options) {
 }
 
 static wgt_optimizer with_defaults(wgt_optimizer options) {
-    options.momentum = or_default(options.momentum, 0);
+    options.momentum = or_default(options.momentum, options.method == WGT_MUON ? 0.95 : 0);
+    options.newton_steps = options.newton_steps ? options.newton_steps : 5;
     options.weight_decay = or_default(options.weight_decay, 0);
     options.beta1 = or_default(options.beta1, 0.9);
     options.beta2 = or_default(options.beta2, options.method == WGT_RMSPROP ? 0.99 : 0.999);

@@ -19,4 +19,8 @@ static inline bool wgi_is_adam(const wgt_optimizer *options) {
     return options->method == WGT_ADAM || options->method == WGT_ADAMW;
 }
 
+static inline bool wgi_keeps_squares(const wgt_optimizer *options) {
+    return wgi_is_adam(options) || options->method == WGT_RMSPROP;
+}
+
 #endif

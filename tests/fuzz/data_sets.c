@@ -2,7 +2,8 @@
 #include <zlib.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/command/data/dataset.h"
+#include "tools/command/data/arrays.h"
+#include "tools/command/data/cifar.h"
 
 static void check_part(const images *part, int64_t classes) {
     REQUIRE(part->count > 0 && part->pixels.size == part->count * features_of(part->sample));
@@ -10,15 +11,26 @@ static void check_part(const images *part, int64_t classes) {
     REQUIRE(largest_label(part) < classes);
 }
 
+void take_as_samples_and_labels(array *x, array *y) {
+    dataset data = {0};
+    images *part = &data.parts[TRAINING];
+    if (explained(take_array(&data, part, SAMPLES_ROLE, x, "x")))
+        REQUIRE(part->pixels.size ==
+                part->count * features_of(part->sample) * width_of(part->type));
+    part->count = y->shape.rank > 0 ? (size_t)y->shape.size[0] : 1;
+    if (explained(take_array(&data, part, LABELS_ROLE, y, "y")))
+        REQUIRE(part->labels.size == part->count * sizeof(int64_t));
+    dataset_free(&data);
+}
+
 /* The one file is first the images, and then their labels. */
 static bool run_idx(const uint8_t *data, size_t size) {
+    array x = {0}, y = {0};
     const char *file = file_of(data, size);
-    images part = {0};
-    bool ok = explained(read_idx_pixels(&part, file));
-    REQUIRE(!ok || part.pixels.size == part.count * features_of(part.sample));
-    if (ok && explained(read_idx_labels(&part, file)))
-        check_part(&part, 256);
-    images_free(&part);
+    const bool ok = explained(read_idx(&x, file)) && explained(read_idx(&y, file));
+    if (ok)
+        take_as_samples_and_labels(&x, &y);
+    free(x.elements.data), free(y.elements.data);
     return ok;
 }
 
@@ -26,10 +38,10 @@ static bool run_idx(const uint8_t *data, size_t size) {
 static bool run_cifar(const uint8_t *data, size_t size) {
     const char *file = file_of(data, size);
     images ten = {0}, hundred = {0};
-    bool is_ten = explained(read_cifar10(&ten, file));
-    bool is_hundred = explained(read_cifar100(&hundred, file));
+    bool is_ten = explained(read_cifar_file(&ten, file, &cifar10));
+    bool is_hundred = explained(read_cifar_file(&hundred, file, &cifar100));
     if (is_ten) {
-        REQUIRE(explained(read_cifar10(&ten, file)));
+        REQUIRE(explained(read_cifar_file(&ten, file, &cifar10)));
         check_part(&ten, 10);
     }
     if (is_hundred)
@@ -57,6 +69,8 @@ static void make_idx_seeds(seed_taker *take) {
             file[7 + 4 * axis] = 2;
         take_plain_and_gzipped(take, file, 4 + 4 * rank + ((size_t)1 << rank));
     }
+    take_plain_and_gzipped(take, (const uint8_t[]){0, 0, 0x0c, 1, 0, 0, 0, 1, 255, 255, 255, 254},
+                           12);
 }
 
 static void make_cifar_seeds(seed_taker *take) {

@@ -5,8 +5,21 @@
 #include <unistd.h>
 
 const fuzz_target *const fuzz_targets[] = {
-    &safetensors_target, &npy_target,   &idx_target,   &cifar_target, &model_target,
-    &formula_target,     &trace_target, &calls_target, NULL,
+    &safetensors_target,
+    &npy_target,
+    &idx_target,
+    &cifar_target,
+    &model_target,
+    &formula_target,
+    &trace_target,
+    &calls_target,
+#ifdef HAVE_CSV
+    &table_target,
+#endif
+#ifdef HAVE_ZIP
+    &npz_target,
+#endif
+    NULL,
 };
 
 void broken(const char *promise, const char *file, int line) {

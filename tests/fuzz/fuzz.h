@@ -17,7 +17,7 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 extern const fuzz_target safetensors_target, npy_target, idx_target, cifar_target, model_target,
-    formula_target, trace_target, calls_target;
+    formula_target, trace_target, calls_target, table_target, npz_target;
 
 /* Ends with NULL. */
 extern const fuzz_target *const fuzz_targets[];
@@ -27,6 +27,10 @@ _Noreturn void broken(const char *promise, const char *file, int line);
 
 /* The path of a file in memory that holds these bytes, until the next call. */
 const char *file_of(const void *bytes, size_t size);
+
+/* Gives two arrays to the command, as the samples and the labels of a data set. */
+struct array;
+void take_as_samples_and_labels(struct array *x, struct array *y);
 
 /* From now on, what the command says on stderr is held back for `explained`. */
 void hold_messages(void);

@@ -4,8 +4,9 @@ if not zlib.found()
 endif
 
 fuzz_targets = static_library('fuzz_targets',
-  'calls.c', 'data_sets.c', 'formulas.c', 'fuzz.c', 'saved_models.c', 'script.c',
+  'calls.c', 'data_sets.c', 'formulas.c', 'fuzz.c', 'own_data.c', 'saved_models.c', 'script.c',
   'tensor_files.c', 'traces.c',
+  c_args: reader_args,
   dependencies: [op_cases, command_dep])
 
 test('fuzz',

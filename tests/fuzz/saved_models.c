@@ -66,7 +66,7 @@ static void save_model(const char *kind, const char *file_name) {
     journal j = {0};
     wgt_file *file = wgt_file_new(NULL);
     REQUIRE(resolve_recipe(&m.recipe) && model_open(&m, 1) && number_classes(&m.classes, 2));
-    REQUIRE(fit_model(&m, train) && model_rehearse(&m, true));
+    REQUIRE(fit_model(&m, train, NULL) && model_rehearse(&m, true));
     for (int step = 0; step < STEPS_PER_EPOCH; step++)
         journal_add_step(&j, 0.5, 1, 1, STEPS_PER_EPOCH);
     journal_end_epoch(&j, (epoch_result){0.5, 1, NAN, NAN});

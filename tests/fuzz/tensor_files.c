@@ -1,6 +1,6 @@
 /* safetensors and .npy: what loads is saved and loaded again unchanged, in little memory. */
 #include "tests/fuzz/fuzz.h"
-#include "tools/command/data/dataset.h"
+#include "tools/command/data/arrays.h"
 
 /* What docs/limits.md promises of a load. */
 enum { BYTES_PER_BYTE = 32, BYTES_AT_LEAST = 1 << 20 };
@@ -81,13 +81,13 @@ static bool run_npy(const uint8_t *data, size_t size) {
     if (!run_safetensors(data, size))
         return false;
     const char *file = file_of(data, size);
-    images part = {0}, batch = {0};
-    if (explained(read_npy_samples(&part, file))) {
-        REQUIRE(part.pixels.size == part.count * features_of(part.sample) * width_of(part.type));
-        REQUIRE(!explained(read_npy_labels(&part, file)) || largest_label(&part) < MAX_CLASSES);
-    }
+    images batch = {0};
+    array x = {0}, y = {0};
+    if (explained(read_npy(&x, file)) && explained(read_npy(&y, file)))
+        take_as_samples_and_labels(&x, &y);
+    free(x.elements.data), free(y.elements.data);
     explained(read_npy_batch(&batch, file, 6));
-    images_free(&part), images_free(&batch);
+    images_free(&batch);
     return true;
 }
 

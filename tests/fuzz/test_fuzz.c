@@ -17,7 +17,8 @@ static size_t usual_percent_refused(void) {
         size_t percent;
     } usual[] = {{&safetensors_target, 89}, {&npy_target, 90},   {&idx_target, 81},
                  {&cifar_target, 52},       {&model_target, 87}, {&formula_target, 95},
-                 {&trace_target, 90},       {&calls_target, 5}};
+                 {&trace_target, 90},       {&calls_target, 5},  {&table_target, 82},
+                 {&npz_target, 66}};
     size_t i = 0;
     while (usual[i].target != target)
         assert_true(++i < COUNT(usual));

@@ -21,6 +21,7 @@ foreach name : [
   'many_threads',
   'minimize',
   'mlp',
+  'muon',
   'npy',
   'optimizer',
   'optimizer_state',

@@ -21,6 +21,8 @@ endforeach
 command_env = {
   'WENGERT': wengert_command.full_path(),
   'WENGERT_HAS_PICTURES': has_pictures ? 'yes' : '',
+  'WENGERT_HAS_CSV': libcsv.found() ? 'yes' : '',
+  'WENGERT_HAS_NPZ': libzip.found() ? 'yes' : '',
   'WENGERT_HAS_MPI': mpi.found() ? 'yes' : '',
   'WENGERT_HAS_THREADS': get_option('threads') ? 'yes' : '',
   'WENGERT_OPTIMIZATION': get_option('optimization'),
@@ -35,7 +37,7 @@ python_tests += ['outputs', 'best_epoch', 'defaults', 'inputs', 'eval_data']
 python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'export', 'ranks']
 python_tests += ['pictures', 'includes', 'old_files', 'writing', 'pytorch']
 python_tests += ['switches', 'search', 'diagnosis', 'layer_charts', 'many_classes', 'gpt2']
-python_tests += ['precision']
+python_tests += ['precision', 'whitening', 'tables', 'own_data', 'regression']
 # These link programs of their own to the installed library, with no sanitizer's runtime.
 if get_option('b_sanitize') == 'none'
   python_tests += ['install', 'docs', 'cpp']

@@ -342,6 +342,12 @@ class RecipesSuiteTest(ToolTest):
         self.assertEqual([row[1] for row in report.rows], ["5.00"] * 4)
         self.assertEqual([row[2] for row in report.rows], ["61.00%", "62.00%", "63.00%", "50.00%"])
         self.assertEqual([row[1] for row in report.targets], ["62.0%", "1.00x", "1.00x"])
+        self.stand_in("old/tools/command/wengert", "", 0.4)
+        lab.baseline = Build("old", ROOT, self.folder / "old")
+        with mock.patch.dict(os.environ, self.env), clock:
+            report = SUITES["whitened"](lab)
+        self.assertEqual(report.rows[-1], ["mlp of old", "5.00", "40.00%"])
+        self.assertEqual([row[1] for row in report.targets], ["62.0%", "1.00x"])
 
 
 class ScienceTest(ToolTest):

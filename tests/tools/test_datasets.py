@@ -136,8 +136,8 @@ class DatasetTest(ToolTest):
         images, labels, test_images, test_labels = IDX_FILES
         for files, message in [
             ({test_labels: idx([21], [3] * 21)}, "test label 3 is out of range"),
-            ({labels: idx([149])}, "149 labels for 150 images"),
-            ({labels: idx([150, 2])}, "300 labels for 150 images"),
+            ({labels: idx([149])}, "shape 149, but must hold one label for each of the 150"),
+            ({labels: idx([150, 2])}, "row 0 is not one-hot"),
             ({test_images: idx([21, 4, 4])}, "are 1x3x4, but test samples 1x4x4"),
             ({images: idx([4, 3, 4]), labels: idx([4], range(4))}, "at least 5"),
             ({images: idx([0, 3, 4])}, "holds no data"),
@@ -145,7 +145,7 @@ class DatasetTest(ToolTest):
             ({images: idx([2**32 - 1] * 3, b"1")}, "its header promises"),
             ({images: idx([1, 3, 4], bytes(13))}, "promises 12 bytes, and 13 follow"),
             ({images: b"<html>Not found</html>"}, "not an IDX file"),
-            ({images: b"\0\0\x0d\x01\0\0\0\x01abcd"}, "not an IDX file of unsigned bytes"),
+            ({images: b"\0\0\x0a\x01\0\0\0\x01abcd"}, "not an IDX file"),
         ]:
             with self.subTest(message):
                 write_files(write_idx(self.folder), files)

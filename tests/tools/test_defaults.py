@@ -129,7 +129,7 @@ class DefaultsTest(ToolTest):
             ([random.Random(i).randrange(5) for i in range(500)], False),
         ]:
             self.write((5,), [c == label for label in labels for c in range(5)], labels)
-            self.assertGreater(self.train(), 0.95)
+            self.assertGreater(self.train("--model two-layer"), 0.95)
             self.assertEqual("The samples were shuffled" in self.log, shuffled)
             resumed = self.wengert("train", "--resume", "model", "--epochs", "16", "--json").stdout
             self.assertGreater(json.loads(resumed)["epochs"][-1]["val_acc"], 0.95)

@@ -95,7 +95,7 @@ class GradArraysTest(ToolTest):
             "sort(-A)[1, 0]": -4,
             "solve(A, [5, 11])[1]": 2,
             "inverse(A)[1, 0]": 1.5,
-            "logdet(A)": math.log(2),
+            "logdet(A @ A)": math.log(4),
             "norm(A[1])": 5,
             "max(A)": 4,
             "max(A, axis=0)[0]": 3,

@@ -42,7 +42,13 @@ class PyTorchTest(ToolTest):
     def test_batch_norm_and_dropout_follow_the_file(self):
         for part in ("train", "test"):
             write_arrays(self.folder, part, (3, 6, 8), PIXELS, LABELS)
-        for net in ("--batch-norm", "--model convnet --no-batch-norm"):
+        for net in (
+            "--batch-norm",
+            "--model convnet --no-batch-norm",
+            "--model mlp-whitened",
+            "--model convnet-whitened",
+            "--loss squared",
+        ):
             options = f"--data . {net} --hidden 8,8 --dropout 0.2 --epochs 2 --save model --force"
             self.wengert("train", *options.split())
             script = ROOT / "tools/examples/with_pytorch.py"

@@ -125,6 +125,10 @@ class RanksTest(ToolTest):
         losses = [float(number) for number in metadata["curve"].split()[1::2]]
         return losses, tensors["fc1.weight"][2], result
 
+    def test_whitening_and_muon(self):
+        flags = "--model mlp-whitened --no-batch-norm --hidden 8 --batch-size 24 --epochs 2"
+        self.assert_follows(self.outcome(2, flags), self.outcome(1, flags))
+
     def assert_follows(self, together, alone):
         for found, expected in zip(together[:2], alone[:2], strict=True):
             error = max(abs(a - b) for a, b in zip(found, expected, strict=True))
@@ -218,7 +222,7 @@ class RanksTest(ToolTest):
         for rank in "01":
             write_stripes(self.folder / f"data{rank}")
         self.assert_job_fails("--epochs x", "wengert: --epochs must be", USAGE)
-        self.assert_job_fails(f"--data data{RANK}", "rank 2, on .*: cannot open the folder data2")
+        self.assert_job_fails(f"--data data{RANK}", "rank 2, on .*: cannot open data2")
         self.assert_job_fails("--data data --save nowhere/model", "wengert: cannot write")
         self.assert_job_fails("--data data --lr 1e9 --batch-size 9", "wengert: the loss diverged")
 

@@ -130,6 +130,7 @@ int check_command(int argc, char **argv) {
     const flag own[] = {
         {"samples", "N", "5", read_count, &asked.samples, "elements to check in each parameter"},
         data_flag(&asked.data),
+        target_flag(&asked.data),
         channels_flag(&asked.data),
         any_scale_flag(&asked.data.any_scale),
         {"resume", "FILE", NULL, read_path, (void *)&asked.resume,

@@ -4,22 +4,25 @@
 
 #include "tools/command/commands.h"
 #include "tools/command/data/labels.h"
+#include "tools/command/data/loading.h"
+#include "tools/command/data/targets.h"
 #include "tools/command/model/inputs.h"
 #include "tools/command/model/model_file.h"
 #include "tools/command/model/provenance.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/text.h"
+#include "tools/command/training/measure.h"
 
 static const char usage[] =
     "Usage: wengert eval FILE [OPTIONS]\n\n"
     "Prints the accuracy of a model from 'wengert train --save' on the test part of a\n"
-    "data set, for each class and for all.\n";
+    "data set, for each class and for all; or the errors of a regression.\n";
 
 typedef struct class_result {
     int64_t correct, count;
 } class_result;
 
-static void print_table(const class_names *classes, const class_result *results, double accuracy) {
+static void print_table(const class_names *classes, const class_result *results) {
     int width = widest_class_name(classes);
     for (int64_t c = 0; c < classes->count; c++) {
         class_result r = results[c];
@@ -30,11 +33,10 @@ static void print_table(const class_names *classes, const class_result *results,
             printf("  %8s", "-");
         printf("  %" PRId64 " / %" PRId64 "\n", r.correct, r.count);
     }
-    printf("acc_test:%f\n", accuracy);
 }
 
-static void print_json(const class_names *classes, const class_result *results, double accuracy) {
-    fputs("{\"classes\": [", stdout);
+static void print_json(const class_names *classes, const class_result *results) {
+    fputs("\"classes\": [", stdout);
     for (int64_t c = 0; c < classes->count; c++) {
         class_result r = results[c];
         fputs(c ? ", {\"name\": " : "{\"name\": ", stdout);
@@ -42,8 +44,7 @@ static void print_json(const class_names *classes, const class_result *results, 
         put_json_number(stdout, ", \"accuracy\": ", (double)r.correct / (double)r.count);
         printf(", \"correct\": %" PRId64 ", \"count\": %" PRId64 "}", r.correct, r.count);
     }
-    put_json_number(stdout, "], \"acc_test\": ", accuracy);
-    puts("}");
+    fputs("], ", stdout);
 }
 
 typedef struct counts {
@@ -66,31 +67,61 @@ static bool count_batch(void *user, const scored_batch *batch) {
     return true;
 }
 
-static bool evaluate(model *m, split test, bool json) {
-    counts c = {test.labels, allocate((size_t)m->classes.count, sizeof(class_result)), 0};
-    const bool ok = c.by_class && model_score(m, test, count_batch, &c);
+static void print_results(const model *m, const counts *c, measurement total, const char *part,
+                          bool json) {
+    fputs(json ? "{" : "", stdout);
+    if (!is_regression(&m->recipe))
+        (json ? print_json : print_table)(&m->classes, c->by_class);
+    (json ? print_measurement_as_json : print_measurement)(stdout, m, total, part);
+    fputs(json ? "}\n" : "", stdout);
+}
+
+static bool evaluate(model *m, const splits *parts, bool json) {
+    const bool has_test = parts->test.count > 0;
+    const split part = has_test ? parts->test : parts->validation;
+    counts c = {part.labels, allocate((size_t)m->classes.count, sizeof(class_result)), 0};
+    measurement total = {0};
+    bool ok = c.by_class != NULL;
+    if (is_regression(&m->recipe)) {
+        ok = ok && measure(m, part, false, &total) && (!total.overflowed || refuse_overflow());
+    } else {
+        ok = ok && model_score(m, part, count_batch, &c);
+        total.accuracy = (double)c.correct / (double)part.count;
+    }
+    if (ok && !has_test)
+        fputs("There is no test part, so this is on the validation part.\n", stderr);
     if (ok)
-        (json ? print_json : print_table)(&m->classes, c.by_class,
-                                          (double)c.correct / (double)test.count);
+        print_results(m, &c, total, has_test ? "test" : "val", json);
     free(c.by_class);
     return ok;
 }
 
-static bool load_other_data(dataset *data, const model *m, const char *folder) {
-    return dataset_load(data, folder, TEST_PART) && match_test_labels(data, &m->classes) &&
-           conform_samples(m, &data->test, data->folder.text);
+static bool load_other_data(dataset *data, splits *parts, model *m, const char *where) {
+    const read_request how = reading_for(m);
+    const bool ok = dataset_load(data, where, TEST_PART, &how) &&
+                    (is_regression(&m->recipe) ? check_are_values(data)
+                                               : number_labels(data, &m->classes) &&
+                                                     match_test_labels(data, &m->classes)) &&
+                    conform_samples(m, &data->parts[TEST], data->source.text);
+    *parts = (splits){.test = whole_of(&data->parts[TEST])};
+    return ok;
 }
 
-/* The folder may have changed since the training, so its data is checked against the
- * fingerprints. */
-static bool load_own_data(dataset *data, const model *m, const char *file_name) {
+/* The data may have changed since the training, so it is checked against the fingerprints. */
+static bool load_own_data(dataset *data, splits *parts, model *m, const char *file_name) {
     if (!wgt_file_metadata(m->saved, FINGERPRINT_KEY))
-        return load_other_data(data, m, saved_folder(m));
-    bool can_split = setting_text(&m->recipe, "validation") != NULL;
-    splits parts;
-    return dataset_load(data, saved_folder(m), can_split ? PARTS_AT_HAND : TEST_PART) &&
-           split_as_saved(&parts, data, m, file_name,
-                          "give --data the folder that you want scored");
+        return load_other_data(data, parts, m, saved_folder(m));
+    const bool can_split = setting_text(&m->recipe, "validation") != NULL;
+    const read_request how = reading_for(m);
+    return dataset_load(data, saved_folder(m), can_split ? PARTS_AT_HAND : TEST_PART, &how) &&
+           split_as_saved(parts, data, m, file_name, "give --data the folder that you want scored");
+}
+
+static bool check_has_samples(const splits *parts, const dataset *data) {
+    return parts->test.count + parts->validation.count > 0 ||
+           fail("%s has no labelled test part, and the run held back no samples; give --data those "
+                "to score",
+                data->source.text);
 }
 
 int eval_command(int argc, char **argv) {
@@ -98,7 +129,7 @@ int eval_command(int argc, char **argv) {
     int threads = 0;
     bool json = false, any_scale = false;
     const flag flags[] = {
-        {"data", "DIR", NULL, read_path, &folder, "the data set (default: that of the training)"},
+        {"data", "PATH", NULL, read_path, &folder, "the data set (default: that of the training)"},
         any_scale_flag(&any_scale),
         {"json", NULL, NULL, read_switch, &json, "print JSON"},
         threads_flag(&threads),
@@ -113,11 +144,13 @@ int eval_command(int argc, char **argv) {
     }
     model m = {0};
     dataset data = {0};
+    splits parts;
     bool ok = model_open(&m, threads) && model_load(&m, line.operands[0]) &&
-              (folder ? load_other_data(&data, &m, folder)
-                      : load_own_data(&data, &m, line.operands[0])) &&
-              (any_scale || check_scale(&m, whole_of(&data.test), data.folder.text)) &&
-              evaluate(&m, whole_of(&data.test), json);
+              (folder ? load_other_data(&data, &parts, &m, folder)
+                      : load_own_data(&data, &parts, &m, line.operands[0])) &&
+              check_has_samples(&parts, &data) &&
+              (any_scale || check_scale(&m, parts.test, data.source.text)) &&
+              evaluate(&m, &parts, json);
     dataset_free(&data);
     model_close(&m);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

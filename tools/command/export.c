@@ -17,9 +17,11 @@ enum { NOTE_SIZE = 256 };
 
 /* Exported code cannot refuse samples of another layout or scale, so its header states them. */
 static void describe_samples(const model *m, char note[NOTE_SIZE]) {
-    const char *axes = m->sample.rank != IMAGE_RANK ? "features"
-                       : m->layout == CHANNELS_LAST ? "height, width, channels"
-                                                    : "channels, height, width";
+    const char *axes = column_count(&m->columns) > 0
+                           ? "features, as the model's metadata 'columns' lists them"
+                       : m->sample.rank != IMAGE_RANK ? "features"
+                       : m->layout == CHANNELS_LAST   ? "height, width, channels"
+                                                      : "channels, height, width";
     char range[128] = "";
     if (m->has_range)
         snprintf(range, sizeof range, " In training, they ran from %.10g to %.10g.", m->range.low,
@@ -28,7 +30,8 @@ static void describe_samples(const model *m, char note[NOTE_SIZE]) {
 }
 
 static bool check_takes_bytes(const model *m, const char *file_name) {
-    return m->type == WGT_BYTE || (m->type == WGT_FLOAT32 && m->white > 1) ||
+    return m->type == WGT_BYTE ||
+           (m->type == WGT_FLOAT32 && m->white > 1 && column_count(&m->columns) == 0) ||
            fail("%s was trained on numbers that bytes cannot hold, such as fractions; export it "
                 "without --bytes",
                 file_name);

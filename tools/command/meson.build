@@ -1,4 +1,7 @@
 zlib = dependency('zlib', required: get_option('zlib'))
+libzip = dependency('libzip', method: 'pkg-config', required: get_option('npz'))
+# It has no file for pkg-config.
+libcsv = meson.get_compiler('c').find_library('csv', has_headers: 'csv.h', required: get_option('csv'))
 subdir('assets')
 subdir('pictures')
 # The first is Debian's name for the MPI that its mpirun belongs to.
@@ -15,15 +18,28 @@ command_sources = files(
   'train.c',
   'view.c',
   'data/arrays.c',
+  'data/cells.c',
   'data/cifar.c',
   'data/classes.c',
+  'data/column_choice.c',
+  'data/columns.c',
   'data/dataset.c',
   'data/idx.c',
   'data/images.c',
   'data/labels.c',
   'data/layout.c',
+  'data/loading.c',
+  'data/npy.c',
+  'data/numerals.c',
+  'data/parts.c',
+  'data/picture_folders.c',
+  'data/roles.c',
+  'data/rows.c',
   'data/splits.c',
   'data/statistics.c',
+  'data/table.c',
+  'data/targets.c',
+  'data/words.c',
   'formulas/arrays.c',
   'formulas/formula.c',
   'formulas/functions.c',
@@ -40,6 +56,7 @@ command_sources = files(
   'model/provenance.c',
   'model/recipe.c',
   'model/scores.c',
+  'model/whitening.c',
   'report/bitmap.c',
   'report/confusion.c',
   'report/curves.c',
@@ -49,6 +66,7 @@ command_sources = files(
   'report/histograms.c',
   'report/layers.c',
   'report/report.c',
+  'report/scatter.c',
   'report/timeline.c',
   'support/bytes.c',
   'support/errors.c',
@@ -88,14 +106,16 @@ command_sources = files(
 command_sources += asset_sources
 
 command_args = strict_args + (zlib.found() ? ['-DHAVE_ZLIB'] : []) + picture_args
+reader_args = (libzip.found() ? ['-DHAVE_ZIP'] : []) + (libcsv.found() ? ['-DHAVE_CSV'] : [])
+command_args += reader_args
 command_args += mpi.found() ? ['-DHAVE_MPI'] : []
 
 # All but main, which the fuzzers replace.
 command_dep = declare_dependency(
   link_with: static_library('command', command_sources, picture_sources,
     c_args: command_args,
-    dependencies: [models_dep, zlib, picture_deps, mpi]),
-  dependencies: [models_dep, zlib, picture_deps, mpi])
+    dependencies: [models_dep, zlib, libzip, libcsv, picture_deps, mpi]),
+  dependencies: [models_dep, zlib, libzip, libcsv, picture_deps, mpi])
 
 command_main = files('main.c')
 wengert_command = executable('wengert', command_main,

@@ -1,10 +1,12 @@
-/* wengert predict: a saved model's classes and probabilities for arrays and pictures. */
+/* wengert predict: a saved model's answers for tables, arrays and pictures. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/command/commands.h"
+#include "tools/command/data/arrays.h"
+#include "tools/command/data/rows.h"
 #include "tools/command/model/inputs.h"
 #include "tools/command/model/model_file.h"
 #include "tools/command/pictures/pictures.h"
@@ -13,9 +15,9 @@
 
 static const char usage[] =
     "Usage: wengert predict FILE INPUT... [OPTIONS]\n\n"
-    "Prints the likeliest classes under a model from 'wengert train --save'. An input is a\n"
-    ".npy array of one or more samples, or a PNG or JPEG picture, which is cropped and scaled\n"
-    "to the model's size.\n";
+    "Prints the likeliest classes, or the value, under a model from 'wengert train --save'.\n"
+    "An input is a table with the columns of the training, a .npy array of one or more samples,\n"
+    "or a PNG or JPEG picture, which is cropped and scaled to the model's size.\n";
 
 /* Scores wait in memory until all are known to be finite. Past this many, an input's samples wait
  * instead, and are scored again as they are printed. */
@@ -32,18 +34,41 @@ typedef struct answer {
 typedef struct printer {
     const class_names *classes;
     int64_t top;
-    bool json, has_printed;
+    bool json, csv, is_regression, has_printed;
     const answer *answer; /* the one that is being printed */
 } printer;
 
 /* ---- Scoring ----------------------------------------------------------------------------- */
 
+static bool read_rows(const model *m, answer *a) {
+    size_t unknown;
+    if (!read_table_batch(&a->samples, a->input, &m->columns, &unknown))
+        return false;
+    if (unknown > 0) {
+        put_padded(stderr, a->input, 0);
+        fprintf(stderr,
+                ": cells with a category that the model does not use, taken as missing: %zu\n",
+                unknown);
+    }
+    return true;
+}
+
+static bool read_samples(const model *m, answer *a) {
+    const bool has_columns = column_count(&m->columns) > 0;
+    if (has_columns && !has_suffix(a->input, ".npy"))
+        return read_rows(m, a);
+    if (role_of_table(base_name(a->input)).part != NO_ROLE)
+        return fail("%s is a table, and the model was not trained on one, so it knows no columns; "
+                    "give it a .npy array",
+                    a->input);
+    return read_npy_batch(&a->samples, a->input, features_of(m->sample));
+}
+
 static bool read_input(model *m, answer *a, bool any_scale) {
-    a->is_picture = is_picture(a->input);
+    a->is_picture = column_count(&m->columns) == 0 && is_picture(a->input);
     if (a->is_picture) /* it comes in the model's shape and scale */
         return read_picture(&a->samples, a->input, m->sample, m->white);
-    return read_npy_batch(&a->samples, a->input, features_of(m->sample)) &&
-           conform_samples(m, &a->samples, a->input) &&
+    return read_samples(m, a) && conform_samples(m, &a->samples, a->input) &&
            (any_scale || check_scale(m, whole_of(&a->samples), a->input));
 }
 
@@ -82,7 +107,9 @@ static void print_line(const printer *p, int64_t index, float *scores) {
     put_padded(stdout, p->answer->input, 0);
     if (!p->answer->is_picture)
         printf("[%" PRId64 "]", index);
-    for (int64_t rank = 0; rank < p->top && rank < classes->count; rank++) {
+    if (p->is_regression)
+        printf(": %.7g", scores[0]);
+    for (int64_t rank = 0; !p->is_regression && rank < p->top && rank < classes->count; rank++) {
         int64_t best = best_class(scores, classes->count);
         fputs(rank ? ", " : ": ", stdout);
         put_padded(stdout, classes->names[best], 0);
@@ -98,7 +125,12 @@ static void print_object(const printer *p, int64_t index, const float *scores) {
     int64_t best = best_class(scores, classes->count);
     fputs(p->has_printed ? ",\n{\"input\": " : "{\"input\": ", stdout);
     put_json_string(stdout, p->answer->input);
-    printf(", \"index\": %" PRId64 ", \"class\": %" PRId64 ", \"name\": ", index, best);
+    printf(", \"index\": %" PRId64, index);
+    if (p->is_regression) {
+        printf(", \"value\": %.9g}", scores[0]);
+        return;
+    }
+    printf(", \"class\": %" PRId64 ", \"name\": ", best);
     put_json_string(stdout, classes->names[best]);
     for (int64_t c = 0; c < classes->count; c++)
         put_json_number(stdout, c ? ", " : ", \"probabilities\": [", exp(scores[c] - partition));
@@ -107,11 +139,25 @@ static void print_object(const printer *p, int64_t index, const float *scores) {
     fputs("]}", stdout);
 }
 
+static void print_row(const printer *p, int64_t index, const float *scores) {
+    const int64_t best = best_class(scores, p->classes->count);
+    put_csv_string(stdout, p->answer->input);
+    printf(",%" PRId64 ",", index);
+    if (p->is_regression) {
+        printf("%.7g\n", scores[0]);
+        return;
+    }
+    put_csv_string(stdout, p->classes->names[best]);
+    printf(",%.6f\n", exp(scores[best] - log_partition(scores, p->classes->count)));
+}
+
 static bool print_batch(void *user, const scored_batch *batch) {
     printer *p = user;
     for (int64_t i = 0; i < batch->count; i++) {
         if (p->json)
             print_object(p, batch->start + i, scores_at(batch, i));
+        else if (p->csv)
+            print_row(p, batch->start + i, scores_at(batch, i));
         else
             print_line(p, batch->start + i, scores_at(batch, i));
         p->has_printed = true;
@@ -130,6 +176,8 @@ static void open_json(const class_names *classes) {
 static bool print_answers(model *m, printer *p, const answer *answers, size_t count) {
     if (p->json)
         open_json(p->classes);
+    if (p->csv)
+        puts(p->is_regression ? "input,index,value" : "input,index,class,probability");
     for (const answer *a = answers; a < answers + count; a++) {
         p->answer = a;
         if (!(a->kept.scores ? print_batch(p, &a->kept)
@@ -148,6 +196,7 @@ static bool predict(model *m, char **inputs, size_t count, printer *p, bool any_
     answer *answers = allocate(count, sizeof *answers);
     int64_t room = MOST_SCORES_KEPT;
     bool ok = answers != NULL;
+    p->is_regression = is_regression(&m->recipe);
     for (size_t i = 0; ok && i < count; i++) {
         answers[i].input = inputs[i];
         ok = read_input(m, &answers[i], any_scale) && score_input(m, &answers[i], &room);
@@ -164,10 +213,11 @@ static bool predict(model *m, char **inputs, size_t count, printer *p, bool any_
 int predict_command(int argc, char **argv) {
     int64_t top = 0;
     int threads = 0;
-    bool json = false, any_scale = false;
+    bool json = false, csv = false, any_scale = false;
     const flag flags[] = {
         {"top", "N", "3", read_count, &top, "classes to print for each sample"},
         {"json", NULL, NULL, read_switch, &json, "print JSON, with every probability and score"},
+        {"csv", NULL, NULL, read_switch, &csv, "print CSV, with the likeliest class"},
         any_scale_flag(&any_scale),
         threads_flag(&threads),
         {0},
@@ -179,8 +229,12 @@ int predict_command(int argc, char **argv) {
         fail("predict takes a model and one or more inputs; see 'wengert predict --help'");
         return EXIT_USAGE;
     }
+    if (json && csv) {
+        fail("give --json or --csv, not both");
+        return EXIT_USAGE;
+    }
     model m = {0};
-    printer p = {.classes = &m.classes, .top = top, .json = json};
+    printer p = {.classes = &m.classes, .top = top, .json = json, .csv = csv};
     bool ok = model_open(&m, threads) && model_load(&m, line.operands[0]) &&
               predict(&m, line.operands + 1, line.operand_count - 1, &p, any_scale);
     model_close(&m);

@@ -1,5 +1,6 @@
 /* wengert train: from flags to a run, and from the run to its results. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "tools/command/commands.h"
@@ -14,9 +15,10 @@
 
 static const char usage[] =
     "Usage: wengert train [OPTIONS]\n\n"
-    "Trains a classifier, and prints its loss and accuracy. Reads CIFAR-10 and CIFAR-100\n"
-    "binaries, IDX files (MNIST) and your own x_train.npy and y_train.npy, by default from\n"
-    "${XDG_CACHE_HOME:-~/.cache}/wengert. Each model has a recipe, which options override.\n"
+    "Trains a classifier or a regression, and prints its loss and accuracy. Reads CSV tables,\n"
+    "folders of pictures, NumPy arrays, IDX files (MNIST), CIFAR-10 and CIFAR-100, by default\n"
+    "from ${XDG_CACHE_HOME:-~/.cache}/wengert. Each model has a recipe, which options override.\n"
+    "For your own data, with no such option, it chooses a recipe and names it.\n"
     "The defaults are in brackets, as (two-layer | mlp | convnet) where they differ.\n"
     "They are those for CIFAR-10, and some adapt to other data and to the options given.\n"
     "Lists, as in --lr 1e-3,3e-3 --reg 0,0.1, train each pair, and test only the best.\n"
@@ -38,6 +40,15 @@ typedef struct job {
     dataset data;
 } job;
 
+static void print_notes(const dataset *data) {
+    char line[PATH_MAX];
+    for (const char *at = (const char *)data->notes.data; at && *at; at += strcspn(at, "\n") + 1) {
+        snprintf(line, sizeof line, "%.*s", (int)strcspn(at, "\n"), at);
+        put_padded(stderr, line, 0);
+        fputc('\n', stderr);
+    }
+}
+
 static void describe(const trainer *t, void *user) {
     const job *j = user;
     const dataset *data = &j->data;
@@ -47,12 +58,9 @@ static void describe(const trainer *t, void *user) {
     fprintf(stderr,
             "%s in %s: %" PRId64 " samples to train, %" PRId64 " to validate, %" PRId64
             " to test\n",
-            data->format, data->folder.text, t->parts.train.count, t->parts.validation.count,
+            data->format, data->source.text, t->parts.train.count, t->parts.validation.count,
             t->parts.test.count);
-    if (j->asked->data.was_shuffled)
-        fputs("The samples were shuffled first, since the last ones, which validate, had other "
-              "shares of the classes.\n",
-              stderr);
+    print_notes(data);
     print_net(stderr, m);
     fprintf(stderr, ", kernels %s, lr %s, flip %s, shift %" PRId64 ", threads %d",
             wgt_tape_kernels(m->tape), setting_text(&m->recipe, "lr"),
@@ -92,24 +100,40 @@ static void print_json(const outcome *run) {
     for (int64_t i = 0; i < epochs_in(&t->journal); i++) {
         const epoch_result *r = &results_of(&t->journal)[i];
         put_json_number(stdout, i ? ", {\"loss\": " : "{\"loss\": ", r->loss);
-        put_json_number(stdout, ", \"train_acc\": ", r->accuracy);
-        put_json_number(stdout, ", \"val_loss\": ", r->validation_loss);
-        put_json_number(stdout, ", \"val_acc\": ", r->validation_accuracy);
+        print_accuracies_as_json(stdout, *r, is_regression(&t->model->recipe));
         putchar('}');
     }
-    put_json_number(stdout, "], \"acc_test\": ", t->test_accuracy);
+    fputs("], ", stdout);
+    print_measurement_as_json(stdout, t->model,
+                              (measurement){t->test_accuracy, .rmse = t->test_rmse}, "test");
     print_findings(run);
     puts("}");
 }
 
-static void name_best(const best_epoch *best) {
+static void name_best(const best_epoch *best, const recipe *r) {
     if (!best->file.text[0])
         return;
-    fprintf(stderr, "The best epoch, %" PRId64 ", with a %s accuracy of %f, is kept in ",
-            best->epoch, best->by_accuracy ? "validation" : "training", best->score.accuracy);
+    fprintf(stderr, "The best epoch, %" PRId64 ", with a %s %s of %f, is kept in ", best->epoch,
+            best->by_accuracy ? "validation" : "training", accuracy_name(r), best->score.accuracy);
     put_padded(stderr, best->file.text, 0);
     fputs("\nTo go on from there, give that file to --resume, with a smaller --lr or --lr-decay.\n",
           stderr);
+}
+
+static void say_if_untested(const trainer *t) {
+    const int64_t epochs = epochs_in(&t->journal);
+    const recipe *r = &t->model->recipe;
+    if (t->parts.test.count > 0 || t->parts.validation.count == 0 || epochs != r->epochs ||
+        t->diverged)
+        return;
+    const epoch_result last = results_of(&t->journal)[epochs - 1];
+    fprintf(stderr, "There is no test part. The validation %s is %f", accuracy_name(r),
+            last.validation_accuracy);
+    if (is_regression(r))
+        fprintf(
+            stderr, ", and the root mean squared error %g",
+            sqrt((1 - last.validation_accuracy) * moments_of_labels(t->parts.validation).variance));
+    fputs(".\n", stderr);
 }
 
 static void say_how_to_go_on(const trainer *t) {
@@ -126,9 +150,10 @@ static bool write_results(trainer *t, const job *j) {
     const request *asked = j->asked;
     outcome run = {.trainer = t, .data = &j->data, .search = &asked->search};
     bool ok = !t->diverged || trainer_save_best(t);
-    name_best(&t->best);
+    name_best(&t->best, &t->model->recipe);
     ok = diagnose(t, &run.diagnosis) && ok;
     fflush(t->log); /* so that the diagnosis follows the log where both go to one file */
+    say_if_untested(t);
     print_diagnosis(stderr, &run.diagnosis);
     if ((t->stopped_by || asked->search.stopped_by) && !t->diverged)
         say_how_to_go_on(t);
@@ -251,6 +276,7 @@ int train_command(int argc, char **argv) {
     request asked = {0};
     const flag own[] = {
         data_flag(&asked.data),
+        target_flag(&asked.data),
         channels_flag(&asked.data),
         any_scale_flag(&asked.data.any_scale),
         {"save", "FILE", NULL, read_path, &asked.save, "save after each epoch, and at Ctrl-C"},

@@ -28,16 +28,20 @@ Layers = OrderedDict[str, nn.Module]
 
 
 class Input(nn.Module):  # type: ignore[misc, unused-ignore]
-    """Takes raw samples. Both buffers have the shape of one, with its channels first."""
+    """Takes raw samples. The mean and std have the shape of one, with its channels first."""
 
     mean: Tensor
     std: Tensor | None
+    whitening: Tensor | None
 
-    def __init__(self, mean: Tensor, std: Tensor | None, channels_last: bool) -> None:
+    def __init__(
+        self, mean: Tensor, std: Tensor | None, channels_last: bool, whitening: Tensor | None = None
+    ) -> None:
         super().__init__()
         self.channels_last = channels_last
         self.register_buffer("mean", mean)
         self.register_buffer("std", std)
+        self.register_buffer("whitening", whitening)
 
     def forward(self, x: Tensor) -> Tensor:
         shape = self.mean.shape
@@ -48,7 +52,27 @@ class Input(nn.Module):  # type: ignore[misc, unused-ignore]
         if x.shape[1:] != shape:
             raise ValueError("the samples must be shaped as those of the training were")
         x = (x.to(self.mean.dtype) - self.mean).float()
-        return x if self.std is None else x / self.std
+        x = x if self.std is None else x / self.std
+        if self.whitening is None:
+            return x
+        if self.whitening.ndim == 2:
+            return x.flatten(1) @ self.whitening.T
+        return nn.functional.conv2d(x, self.whitening).relu()
+
+
+class Target(nn.Module):  # type: ignore[misc, unused-ignore]
+    """Brings a regression's output to the unit of its labels."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(0.0))
+        self.register_buffer("std", torch.tensor(1.0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.std + self.mean
 
 
 def activation_layers(i: int, metadata: dict[str, str]) -> Layers:
@@ -71,9 +95,10 @@ def dense_layers(sizes: list[int], metadata: dict[str, str], batch_norm: bool) -
 
 def conv_layers(sizes: list[int], metadata: dict[str, str], batch_norm: bool, side: int) -> Layers:
     layers = Layers()
+    pooling = (1, 3, 5) if metadata["model"] == "convnet-whitened" else (1, 2, 4)
     for i in range(1, len(sizes) - 1):
         layers[f"conv{i}"] = nn.Conv2d(sizes[i - 1], sizes[i], 3, padding=1, bias=not batch_norm)
-        if i in (1, 2, 4) and side >= 2:
+        if i in pooling and side >= 2:
             layers[f"pool{i}"] = nn.MaxPool2d(2)
             side //= 2
         if batch_norm:
@@ -84,26 +109,30 @@ def conv_layers(sizes: list[int], metadata: dict[str, str], batch_norm: bool, si
     return layers
 
 
-def build(metadata: dict[str, str], mean: Tensor, std: Tensor | None) -> nn.Module:
+def build(
+    metadata: dict[str, str], mean: Tensor, std: Tensor | None, whitening: Tensor | None = None
+) -> nn.Module:
     """A net whose state_dict has the names of wengert's file."""
     hidden = [int(size) for size in metadata["hidden"].split(",") if size != "none"]
     sizes = [*hidden, len(metadata["classes"].split("\n"))]
     usual = "no" if metadata["model"] == "two-layer" else "yes"
     batch_norm = metadata.get("batch-norm", usual) == "yes"
-    if metadata["model"] == "convnet":
-        layers = conv_layers([len(mean), *sizes], metadata, batch_norm, min(mean.shape[1:]))
+    first = Input(mean, std, metadata.get("channels") == "last", whitening)
+    inputs = first(torch.zeros(1, mean.numel()))[0]
+    if metadata["model"].startswith("convnet"):
+        layers = conv_layers([len(inputs), *sizes], metadata, batch_norm, min(inputs.shape[1:]))
     else:
-        layers = dense_layers([mean.numel(), *sizes], metadata, batch_norm)
-    return nn.Sequential(
-        Layers(input=Input(mean, std, metadata.get("channels") == "last"), **layers)
-    )
+        layers = dense_layers([inputs.numel(), *sizes], metadata, batch_norm)
+    if metadata.get("loss") == "squared":
+        layers["target"] = Target()
+    return nn.Sequential(Layers(input=first, **layers))
 
 
 def load(path: str) -> nn.Module:
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     state = {k: v for k, v in load_file(path).items() if not k.startswith("optimizer.")}
-    net = build(metadata, state["input.mean"], state.get("input.std"))
+    net = build(metadata, state["input.mean"], state.get("input.std"), state.get("input.whitening"))
     net.load_state_dict(state)
     return net.eval()
 

@@ -1,4 +1,4 @@
-"""The mlp and convnet recipes, on all of CIFAR-10, beside the PyTorch runs they are held to."""
+"""The mlp and convnet recipes, on all of CIFAR-10, and their whitened kin."""
 
 import re
 import signal
@@ -11,7 +11,7 @@ from time import perf_counter
 
 from ..lab import Lab
 from ..programs import BenchmarkError, Program, Reading, note
-from ..race import interleave
+from ..race import Race, interleave
 from ..report import Report, figure
 from .train import find_cifar
 
@@ -19,6 +19,8 @@ PEER = "PyTorch"
 SEEDS = 1, 2, 3
 # The least accuracy, in percent, and the most time, as a share of the peer's.
 TARGETS = {"mlp": (63.5, 0.6), "convnet": (86.5, 0.7)}
+# The same for the whitened recipes, with the time as a multiple of the plain one's in 0.1.0.
+WHITENED_TARGETS = {"mlp": (70, 3), "convnet": (90, 1.5)}
 
 
 class Run:
@@ -72,21 +74,29 @@ class Run:
             self.process.communicate()
 
 
-def compare(lab: Lab, model: str, folder: Path, report: Report) -> None:
-    note(f"recipes: {model}")
-    command = [lab.build.command, "train", "--data", folder, "--model", model, "--validation", 0]
-    ours = {
-        f"wengert, seed {seed}": Run(Program([*command, "--seed", seed], lab.threads), lab.rounds)
-        for seed in SEEDS
-    }
-    peer = Run(lab.python_peer("reference", lab.threads, model, folder), lab.rounds, True)
-    runs = {**ours, PEER: peer}
+def training(lab: Lab, command: Path, model: str, folder: Path, seed: int) -> Run:
+    words = [command, "train", "--data", folder, "--model", model, "--validation", 0]
+    return Run(Program([*words, "--seed", seed], lab.threads), lab.rounds)
+
+
+def race_runs(lab: Lab, runs: dict[str, Run], prefix: str, report: Report) -> Race:
     with ExitStack() as stack:
         for run in runs.values():
             stack.enter_context(closing(run))
         race = interleave(runs, lab.rounds, 0)
     for name, run in runs.items():
-        report.rows.append([f"{model}: {name}", figure(run.seconds), f"{run.accuracy:.2f}%"])
+        report.rows.append([prefix + name, figure(run.seconds), f"{run.accuracy:.2f}%"])
+    return race
+
+
+def compare(lab: Lab, model: str, folder: Path, report: Report) -> None:
+    note(f"recipes: {model}")
+    ours = {
+        f"wengert, seed {seed}": training(lab, lab.build.command, model, folder, seed)
+        for seed in SEEDS
+    }
+    peer = Run(lab.python_peer("reference", lab.threads, model, folder), lab.rounds, True)
+    race = race_runs(lab, {**ours, PEER: peer}, f"{model}: ", report)
     accuracy, share = TARGETS[model]
     accuracies, times = zip(*((run.accuracy, run.seconds) for run in ours.values()), strict=True)
     report.at_least(f"{model}: mean accuracy", mean(accuracies), accuracy, "%")
@@ -102,4 +112,31 @@ def recipes(lab: Lab) -> Report:
         if folder := find_cifar(model):
             lab.install("numpy", "torch")
             compare(lab, model, folder, report)
+    return report
+
+
+def compare_whitened(lab: Lab, plain: str, folder: Path, report: Report) -> None:
+    model = f"{plain}-whitened"
+    note(model)
+    ours = {
+        f"{model}, seed {seed}": training(lab, lab.build.command, model, folder, seed)
+        for seed in SEEDS
+    }
+    other = f"{plain} of {lab.baseline.name}" if lab.baseline else plain
+    runs = {**ours, other: training(lab, lab.builds[-1].command, plain, folder, SEEDS[0])}
+    race = race_runs(lab, runs, "", report)
+    accuracy, factor = WHITENED_TARGETS[plain]
+    accuracies = [run.accuracy for run in ours.values()]
+    report.at_least(f"{model}: mean accuracy", mean(accuracies), accuracy, "%")
+    if lab.baseline:
+        ratio = median(race.ratio(name, other) for name in ours)
+        report.at_most(f"{model}: time over {other}", ratio, factor)
+
+
+def whitened(lab: Lab) -> Report:
+    """the whitened recipes on all of CIFAR-10, beside the plain ones; takes half an hour"""
+    report = Report(["The whole run", "Seconds", "Test accuracy"])
+    for plain in filter(lab.wants, WHITENED_TARGETS):
+        if folder := find_cifar(f"{plain}-whitened"):
+            compare_whitened(lab, plain, folder, report)
     return report

@@ -1,14 +1,28 @@
-/* The binary editions of CIFAR: each record is its labels, then three planes of 32x32 bytes. */
+/* Each record is its labels, then three planes of 32x32 bytes. */
+#include "tools/command/data/cifar.h"
+
 #include <string.h>
 
-#include "tools/command/data/images.h"
 #include "tools/command/support/errors.h"
+
+const cifar_edition cifar10 = {10,
+                               1,
+                               {{"data_batch_1.bin", TRAINING, 10000},
+                                {"data_batch_2.bin", TRAINING, 10000},
+                                {"data_batch_3.bin", TRAINING, 10000},
+                                {"data_batch_4.bin", TRAINING, 10000},
+                                {"data_batch_5.bin", TRAINING, 10000},
+                                {"test_batch.bin", TEST, 10000}}};
+const cifar_edition cifar100 = {
+    100, 2, {{"train.bin", TRAINING, 50000}, {"test.bin", TEST, 10000}}};
 
 enum { FEATURES = 3 * 32 * 32 };
 
 /* Reads the file straight into the pixel buffer, and then compacts it as the labels are taken out.
- * CIFAR-100 has a coarse and then a fine label, and the last one is used. */
-static bool read_records(images *part, const char *file, size_t label_bytes, int classes) {
+ */
+bool read_cifar_file(images *part, const char *file, const cifar_edition *edition) {
+    const size_t label_bytes = edition->label_bytes;
+    const int classes = edition->classes;
     size_t start = part->pixels.size, record_size = label_bytes + FEATURES;
     if (!append_file(&part->pixels, file))
         return false;
@@ -37,6 +51,50 @@ static bool read_records(images *part, const char *file, size_t label_bytes, int
     return true;
 }
 
-bool read_cifar10(images *part, const char *file) { return read_records(part, file, 1, 10); }
+bool holds_cifar(const char *folder, const cifar_edition *edition, int part) {
+    path found;
+    for (size_t i = 0; edition->files[i].name; i++)
+        if ((part == ALL_SAMPLES || edition->files[i].part == part) &&
+            find_file(folder, edition->files[i].name, &found))
+            return true;
+    return false;
+}
 
-bool read_cifar100(images *part, const char *file) { return read_records(part, file, 2, 100); }
+/* A file has no header, so one that is truncated between two records looks complete. The other
+ * files give it away: one that should have the same length is longer, or one has exactly its
+ * published length. */
+static bool check_lengths(const char *folder, const cifar_edition *e, const size_t *counts) {
+    for (size_t i = 0; e->files[i].name; i++)
+        for (size_t j = 0; counts[i] > 0 && e->files[j].name; j++) {
+            const size_t own = e->files[i].records, other = e->files[j].records;
+            const size_t due = other == own ? counts[j] : counts[j] == other ? own : 0;
+            if (counts[i] < due)
+                return fail("%s is truncated: it has %zu images, and beside %s it should have %zu; "
+                            "fetch it again",
+                            path_in(folder, e->files[i].name).text, counts[i], e->files[j].name,
+                            due);
+        }
+    return true;
+}
+
+/* The training files are read whenever they are there, for check_lengths. */
+bool read_cifar(dataset *data, const cifar_edition *edition, dataset_parts wanted) {
+    const char *folder = data->source.text;
+    const bool wants_training = wanted == ALL_PARTS || holds_cifar(folder, edition, TRAINING);
+    size_t counts[MOST_CIFAR_FILES] = {0};
+    data->fixed_classes = edition->classes;
+    for (size_t i = 0; edition->files[i].name; i++) {
+        images *part = &data->parts[edition->files[i].part];
+        const size_t before = part->count;
+        path found;
+        if (edition->files[i].part == TRAINING && !wants_training)
+            continue;
+        if (!find_file(folder, edition->files[i].name, &found))
+            return fail("%s is missing from the %s in %s; fetch the data set again",
+                        edition->files[i].name, data->format, folder);
+        if (!read_cifar_file(part, found.text, edition))
+            return false;
+        counts[i] = part->count - before;
+    }
+    return check_lengths(folder, edition, counts);
+}

@@ -8,8 +8,12 @@
 #include "tools/command/data/images.h"
 #include "tools/command/support/errors.h"
 
-static bool add_name(class_names *classes, const char *text, size_t length) {
-    char **names = realloc((void *)classes->names, (size_t)(classes->count + 1) * sizeof *names);
+bool add_class_name(class_names *classes, const char *text, size_t length) {
+    const size_t count = (size_t)classes->count;
+    const bool is_full = (count & (count - 1)) == 0; /* the room doubles at each power of two */
+    char **names = is_full
+                       ? (char **)realloc((void *)classes->names, (2 * count + 1) * sizeof *names)
+                       : classes->names;
     if (!names)
         return fail("out of memory");
     classes->names = names;
@@ -22,14 +26,14 @@ static bool add_name(class_names *classes, const char *text, size_t length) {
 bool add_class_names(class_names *classes, const char *lines, const char *origin) {
     if (!wgi_is_utf8(lines))
         return fail("%s: the class names are not UTF-8 text; save them as that", origin);
-    lines += strncmp(lines, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Notepad's byte order mark */
+    lines += strncmp(lines, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     while (*(lines += strspn(lines, " \t\r\n"))) {
         size_t length = strcspn(lines, "\r\n");
         while (strchr(" \t", lines[length - 1]))
             length--;
         if (classes->count == MAX_CLASSES)
             return fail("%s names more than %d classes", origin, MAX_CLASSES);
-        if (!add_name(classes, lines, length))
+        if (!add_class_name(classes, lines, length))
             return false;
         lines += length;
     }
@@ -49,7 +53,7 @@ static numeral numeral_of(int64_t number) {
 bool number_classes(class_names *classes, int64_t count) {
     while (classes->count < count) {
         numeral name = numeral_of(classes->count);
-        if (!add_name(classes, name.text, strlen(name.text)))
+        if (!add_class_name(classes, name.text, strlen(name.text)))
             return false;
     }
     return true;

@@ -3,13 +3,19 @@
 #define TOOLS_COMMAND_DATA_CLASSES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Starts as zeros. */
 typedef struct class_names {
     int64_t count;
     char **names;
+    bool are_values; /* each class is named by the number that labels it, as 2019 or -1 */
 } class_names;
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+bool add_class_name(class_names *classes, const char *text, size_t length);
 
 /* Adds a name for each line that is not blank, without the spaces around it. `origin` is the file,
  * for messages. */

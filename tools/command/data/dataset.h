@@ -1,24 +1,34 @@
-/* Finds a data set in a folder, and reads it. */
+/* A data set in memory, and what its readers are asked for. */
 #ifndef TOOLS_COMMAND_DATA_DATASET_H
 #define TOOLS_COMMAND_DATA_DATASET_H
 
-#include "tools/command/data/images.h"
+#include "tools/command/data/roles.h"
 
 typedef struct dataset {
     const char *format;
-    path folder;
+    bool is_standard;      /* CIFAR or IDX, and not a user's own */
+    bool has_pictures;     /* the samples were decoded from PNG and JPEG files */
+    path source;           /* its file or folder */
     path names_file;       /* with a class's name on each line; "" if there is none */
     int64_t fixed_classes; /* the number of classes if the format has one, or 0 */
-    images training, test; /* a user's arrays may have no test part */
+    images parts[PARTS];   /* a user's own data may have only the first */
+    word_set names;        /* that the labels of the kind NAMES stand for */
     images drawn;          /* the training samples that --train-size leaves */
+    bytes notes;           /* lines for the log, on how it was read */
 } dataset;
 
-/* PARTS_AT_HAND is the test part, and the training part too if its files are there. */
+/* TEST_PART is that part or, of data that has no parts, all. PARTS_AT_HAND is the test part, and
+ * the others too if their files are there. */
 typedef enum dataset_parts { ALL_PARTS, TEST_PART, PARTS_AT_HAND } dataset_parts;
 
-/* Reads the data set in `folder`, or else in a folder directly under it. NULL stands for the
- * cache that tools/run fills. Call dataset_free even after a failure. */
-bool dataset_load(dataset *data, const char *folder, dataset_parts parts);
+/* What a model asks of the readers. */
+typedef struct read_request {
+    const char *target;      /* the name of a table's target, or NULL */
+    struct columns *columns; /* of a table; chosen by the reader if they are empty */
+    wgt_shape sample;        /* of pictures; chosen by the reader if its rank is 0 */
+    double white;            /* of pictures, if `sample` is given */
+} read_request;
+
 void dataset_free(dataset *data);
 
 #endif

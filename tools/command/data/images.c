@@ -3,10 +3,20 @@
 #include <math.h>
 #include <stdlib.h>
 
+int ascending(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+bool add_named_label(images *part, word_set *names, const char *name) {
+    const int64_t place = add_word(names, name);
+    return place >= 0 && append(&part->labels, &place, sizeof place);
+}
+
 int64_t largest_label(const images *part) {
     const int64_t *labels = (const int64_t *)part->labels.data;
     int64_t largest = 0;
-    for (size_t i = 0; i < part->labels.size / sizeof *labels; i++)
+    for (size_t i = 0; part->label_kind != VALUES && i < part->labels.size / sizeof *labels; i++)
         largest = labels[i] > largest ? labels[i] : largest;
     return largest;
 }

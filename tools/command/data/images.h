@@ -1,9 +1,10 @@
-/* Labelled samples, and the readers of each file format. */
+/* Labelled samples. */
 #ifndef TOOLS_COMMAND_DATA_IMAGES_H
 #define TOOLS_COMMAND_DATA_IMAGES_H
 
 #include <string.h>
 
+#include "tools/command/data/words.h"
 #include "tools/command/support/files.h"
 
 enum { MAX_CLASSES = 65536 };
@@ -14,14 +15,19 @@ enum { MAX_CLASSES = 65536 };
 /* A sample is an image, of rank IMAGE_RANK with PyTorch's order of axes, or a row of features. */
 enum { CHANNELS, HEIGHT, WIDTH, IMAGE_RANK };
 
+/* A label has 8 bytes: an int64_t, or for VALUES a double. A model is given class numbers or, for
+ * regression, values. */
+typedef enum label_kind { CLASS_NUMBERS, VALUES, NAMES /* places in a list */ } label_kind;
+
 /* What one part of a data set holds. Starts as zeros; images_free releases it. */
 typedef struct images {
     wgt_type type;    /* WGT_BYTE, WGT_FLOAT32 or WGT_FLOAT64 */
     wgt_shape sample; /* the shape of one sample */
     size_t count;
     bytes pixels;        /* [count, ...] */
-    bytes labels;        /* [count] of int64_t */
-    bool has_file_order; /* `sample` is as in the .npy file, so channels may be last */
+    bytes labels;        /* [count] */
+    bool has_file_order; /* `sample` is as in the file, so channels may be last */
+    label_kind label_kind;
 } images;
 
 static inline int64_t features_of(wgt_shape sample) {
@@ -44,6 +50,20 @@ static inline double element_at(wgt_type type, const void *elements, int64_t i) 
     return type == WGT_BYTE ? (double)((const uint8_t *)elements)[i] : ((const float *)elements)[i];
 }
 
+/* A label of the kind VALUES. */
+static inline double label_value(const int64_t *labels, int64_t i) {
+    double value;
+    memcpy(&value, labels + i, sizeof value);
+    return value;
+}
+
+/* Compares doubles, for qsort. */
+int ascending(const void *a, const void *b);
+
+/* Appends a label of the kind NAMES. */
+bool add_named_label(images *part, word_set *names, const char *name);
+
+/* 0 for VALUES. */
 int64_t largest_label(const images *part);
 
 /* Whether float32 would round away a feature's variation, as in times from 1.8e9 to 1.8e9 + 60. */
@@ -53,16 +73,5 @@ bool needs_float64(const images *part);
 void narrow_samples(images *part);
 
 void images_free(images *part);
-
-/* Each appends the records of one file. Read a part's pixels before its labels. */
-bool read_cifar10(images *part, const char *file);
-bool read_cifar100(images *part, const char *file);
-bool read_idx_pixels(images *part, const char *file);
-bool read_idx_labels(images *part, const char *file);
-bool read_npy_samples(images *part, const char *file);
-bool read_npy_labels(images *part, const char *file);
-
-/* As read_npy_samples, but an array of just `features` elements is one sample. */
-bool read_npy_batch(images *part, const char *file, int64_t features);
 
 #endif

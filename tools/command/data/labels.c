@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tools/command/data/targets.h"
 #include "tools/command/support/errors.h"
 
 static bool read_names(class_names *classes, const char *file) {
@@ -31,31 +32,46 @@ static bool check_no_spare_names(const class_names *classes, int64_t count, cons
 }
 
 static bool check_two_classes(const dataset *data) {
-    const int64_t *labels = (const int64_t *)data->training.labels.data;
-    for (size_t i = 1; i < data->training.count; i++)
+    const images *part = &data->parts[TRAINING];
+    const int64_t *labels = (const int64_t *)part->labels.data;
+    for (size_t i = 1; i < part->count; i++)
         if (labels[i] != labels[0])
             return true;
-    return fail("%s: every training label is %" PRId64
-                ", and a classifier needs two or more classes; "
-                "check how the labels were saved",
-                data->folder.text, labels[0]);
+    char number[32];
+    snprintf(number, sizeof number, "%.15g",
+             part->label_kind == VALUES ? label_value(labels, 0) : (double)labels[0]);
+    return fail("%s: every training label is %.100s, and a classifier needs two or more classes; "
+                "check how the labels were saved, or in a table name their column with --target",
+                data->source.text,
+                part->label_kind == NAMES ? data->names.list.names[labels[0]] : number);
 }
 
-bool name_classes(class_names *classes, const dataset *data) {
+static int64_t classes_in(const dataset *data, int part) {
+    return largest_label(&data->parts[part]) + 1;
+}
+
+static bool check_in_range(const dataset *data, int part, const class_names *classes) {
+    return classes_in(data, part) <= classes->count ||
+           fail("%s: %s label %" PRId64 " is out of range, as the training labels run from 0 "
+                "to %" PRId64 "; take all the files from one data set",
+                data->source.text, name_of_part(part), classes_in(data, part) - 1,
+                classes->count - 1);
+}
+
+static bool name_numbered_classes(class_names *classes, const dataset *data) {
     const char *file = data->names_file.text;
-    int64_t count = data->fixed_classes ? data->fixed_classes : largest_label(&data->training) + 1;
-    int64_t test_count = largest_label(&data->test) + 1;
-    if (!check_two_classes(data))
-        return false;
-    bool ok = *file
-                  ? read_names(classes, file) && check_enough_names(classes, count, file) &&
-                        check_no_spare_names(classes, count > test_count ? count : test_count, file)
-                  : number_classes(classes, count);
-    return ok &&
-           (test_count <= classes->count ||
-            fail("%s: test label %" PRId64 " is out of range, as the training labels run from 0 "
-                 "to %" PRId64 "; take all the files from one data set",
-                 data->folder.text, test_count - 1, classes->count - 1));
+    const int64_t count = data->fixed_classes ? data->fixed_classes : classes_in(data, TRAINING);
+    const int64_t test_count = classes_in(data, TEST);
+    if (!*file)
+        return number_classes(classes, count);
+    return read_names(classes, file) && check_enough_names(classes, count, file) &&
+           check_no_spare_names(classes, count > test_count ? count : test_count, file);
+}
+
+bool name_classes(class_names *classes, dataset *data) {
+    return check_two_classes(data) && list_classes(classes, data) && number_labels(data, classes) &&
+           (classes->count > 0 || name_numbered_classes(classes, data)) &&
+           check_in_range(data, VALIDATION, classes) && check_in_range(data, TEST, classes);
 }
 
 /* Gives each label its number from match_classes. If some label's name has none, returns that name
@@ -86,11 +102,11 @@ bool match_test_labels(dataset *data, const class_names *classes) {
     if (!*file)
         return true;
     class_names own = {0};
-    const int64_t count = largest_label(&data->test) + 1;
+    const int64_t count = largest_label(&data->parts[TEST]) + 1;
     bool ok = read_names(&own, file) && check_enough_names(&own, count, file) &&
               (own.count == count || check_no_header(&own, classes, file));
     int64_t *numbers = ok ? match_classes(&own, classes) : NULL;
-    const char *unknown = numbers ? renumber(&data->test, &own, numbers) : NULL;
+    const char *unknown = numbers ? renumber(&data->parts[TEST], &own, numbers) : NULL;
     ok = numbers &&
          (!unknown || are_numbered(classes) ||
           fail("%s names a class '%s', and the model has no single class of that name; spell the "

@@ -5,9 +5,10 @@
 #include "tools/command/data/classes.h"
 #include "tools/command/data/dataset.h"
 
-/* The classes for a new model: from the file of names, or else numbered. Fails unless there are as
- * many as the labels need, and at least two. */
-bool name_classes(class_names *classes, const dataset *data);
+/* Makes the labels class numbers, and lists the classes for a new model: from the labels
+ * themselves, or from the file of names, or else numbered. Fails unless there are as many as the
+ * labels need, and at least two. */
+bool name_classes(class_names *classes, dataset *data);
 
 /* Renumbers the test labels to match the classes of the same names in `classes`. If either side has
  * no names, the labels stay as they are. */

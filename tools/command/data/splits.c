@@ -78,16 +78,23 @@ void shuffle_samples(images *part) {
 
 bool make_splits(splits *parts, const dataset *data, double share) {
     const double slack = 1e-6; /* a share such as 0.2 is not exact */
-    split all = whole_of(&data->training);
+    split all = whole_of(&data->parts[TRAINING]);
+    if (share < 0) {
+        *parts = (splits){all, whole_of(&data->parts[VALIDATION]), whole_of(&data->parts[TEST])};
+        return parts->validation.count > 0 ||
+               fail("%s has no validation part of its own, such as x_val.npy, val.csv or a folder "
+                    "val; give --validation a share",
+                    data->source.text);
+    }
     int64_t held = (int64_t)((double)all.count * share + slack);
     if (share > 0 && held == 0)
         return fail("%s has %" PRId64 " training samples; at least %.0f are needed for some to "
                     "validate, or else --validation 0",
-                    data->folder.text, all.count, ceil(1 / share - slack));
+                    data->source.text, all.count, ceil(1 / share - slack));
     if (held == all.count)
         return fail("--validation leaves no samples to train on");
     *parts = (splits){part_of(all, 0, all.count - held), part_of(all, all.count - held, held),
-                      whole_of(&data->test)};
+                      whole_of(&data->parts[TEST])};
     return true;
 }
 
@@ -116,7 +123,7 @@ bool limit_training(splits *parts, dataset *data, int64_t count) {
     if (count > parts->train.count)
         return fail("--train-size %" PRId64 " is more than the %" PRId64
                     " samples that %s has to train on",
-                    count, parts->train.count, data->folder.text);
+                    count, parts->train.count, data->source.text);
     if (!draw_samples(&data->drawn, parts->train, count))
         return false;
     parts->train = whole_of(&data->drawn);

@@ -9,7 +9,7 @@ typedef struct split {
     wgt_type type;
     int64_t count, features;
     const uint8_t *pixels; /* [count, features] of `type` */
-    const int64_t *labels; /* [count], or NULL */
+    const int64_t *labels; /* [count], or NULL; for regression, read them with label_value */
 } split;
 
 typedef struct splits {
@@ -31,7 +31,8 @@ static inline int64_t spread_index(split part, int64_t most, int64_t i) {
     return i * part.count / spread_count(part, most);
 }
 
-/* Holds out the last `share` of the training samples for validation. */
+/* Holds out the last `share` of the training samples for validation. A negative share stands for
+ * the data set's own validation part. */
 bool make_splits(splits *parts, const dataset *data, double share);
 
 /* Replaces the contents of `drawn` by `count` samples of the part as rows, or all if it has fewer.

@@ -25,11 +25,6 @@ value_range range_of(split part) {
 
 double peak_of(value_range range) { return fmax(fabs(range.low), fabs(range.high)); }
 
-static int compare_numbers(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static double faint_peak_of(split part) {
     double peaks[SURVEY_SIZE] = {0};
     size_t count = 0;
@@ -37,7 +32,7 @@ static double faint_peak_of(split part) {
         peaks[count] = peak_of(range_of(part_of(part, spread_index(part, SURVEY_SIZE, i), 1)));
         count += peaks[count] > 0;
     }
-    qsort(peaks, count, sizeof *peaks, compare_numbers);
+    qsort(peaks, count, sizeof *peaks, ascending);
     return peaks[count / 20];
 }
 
@@ -114,3 +109,13 @@ bool measure_statistics(statistics *s, split part) {
 }
 
 void statistics_free(statistics *s) { free(s->mean); }
+
+moments moments_of_labels(split part) {
+    moments m = {0};
+    for (int64_t i = 0; i < part.count; i++)
+        m.mean += label_value(part.labels, i);
+    m.mean /= (double)part.count;
+    for (int64_t i = 0; i < part.count; i++)
+        m.variance += pow(label_value(part.labels, i) - m.mean, 2) / (double)part.count;
+    return m;
+}

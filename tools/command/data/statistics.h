@@ -28,6 +28,13 @@ double peak_of(value_range range);
 bool measure_statistics(statistics *s, split part);
 void statistics_free(statistics *s);
 
+typedef struct moments {
+    double mean, variance;
+} moments;
+
+/* Of labels that are values. */
+moments moments_of_labels(split part);
+
 /* The value of a white pixel if the samples can be pictures, and otherwise 0. */
 double white_level_of(value_range range);
 

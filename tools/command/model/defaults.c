@@ -1,9 +1,11 @@
 #include "tools/command/model/defaults.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "models/numbered.h"
 #include "tools/command/model/preprocessing.h"
+#include "tools/command/model/whitening.h"
 #include "tools/command/support/errors.h"
 
 enum { FEW_SAMPLES = 1000 };
@@ -58,7 +60,9 @@ static void suit_two_layer(recipe *r, double size) {
     /* Inputs k times smaller need SGD's rate k times larger. Momentum makes a step ten times
      * longer. */
     double rate = has_pixel_scale ? 1e-3 : 0.1 / fmax(size, 1);
-    if (r->optimizer != SGD)
+    if (r->optimizer == MUON) /* whose step does not depend on the gradient's size */
+        rate = has_pixel_scale ? 1e-3 : 1e-2;
+    else if (r->optimizer != SGD)
         rate = !is_adaptive(r) ? rate / 10 : has_pixel_scale ? 1e-4 : 1e-3;
     if (rate != r->rate) {
         snprintf(r->rate_text, sizeof r->rate_text, "%.1g", rate);
@@ -66,15 +70,17 @@ static void suit_two_layer(recipe *r, double size) {
     }
 }
 
-/* These recipes are tuned for He initialization and for AdamW, whose weight decay is decoupled from
- * the gradient. */
+/* These recipes are tuned for He initialization and for AdamW or Muon, whose weight decay is
+ * decoupled from the gradient. */
 static void suit_batch_norm_net(recipe *r) {
     if (r->initialization == WGT_START_NORMAL)
         set_default(r, "init-scale", "0.02");
-    if (r->optimizer != ADAMW)
+    if (r->optimizer != ADAMW && r->optimizer != MUON)
         set_default(r, "weight-decay", "5e-4");
     if (!is_adaptive(r))
         set_default(r, "lr", r->optimizer == SGD ? "0.2" : "0.05");
+    else if (is_whitened(r) != (r->optimizer == MUON))
+        set_default(r, "lr", is_whitened(r) ? "4e-3" : "0.03");
 }
 
 /* Without batch norm nothing restores the activations' scale, so the weights must keep it from the
@@ -82,7 +88,10 @@ static void suit_batch_norm_net(recipe *r) {
 static void suit_plain_net(recipe *r) {
     if (r->initialization != WGT_START_NORMAL)
         set_default(r, "init-scale", "1");
-    set_default(r, "lr", is_adaptive(r) ? "1e-3" : r->optimizer == SGD ? "0.03" : "0.005");
+    if (is_adaptive(r))
+        set_default(r, "lr", r->optimizer == MUON ? "0.01" : "1e-3");
+    else
+        set_default(r, "lr", r->optimizer == SGD ? "0.03" : "0.005");
 }
 
 static bool suit_recipe(model *m, double size) {
@@ -91,10 +100,11 @@ static bool suit_recipe(model *m, double size) {
         set_default(r, "flip", "no");
         set_default(r, "shift", "0");
     }
-    if (r->loss == SVM_LOSS)
+    if (r->loss != SOFTMAX_LOSS)
         set_default(r, "smoothing", "0");
-    if (r->loss == SVM_LOSS && r->smoothing > 0)
-        return fail("--smoothing is for --loss softmax, not svm; leave one of them out");
+    if (r->loss != SOFTMAX_LOSS && r->smoothing > 0)
+        return fail("--smoothing is for --loss softmax, not %s; leave one of them out",
+                    setting_text(r, "loss"));
     if (r->model == TWO_LAYER)
         suit_two_layer(r, size);
     else if (r->init_scale == AUTO_SCALE)
@@ -104,6 +114,44 @@ static bool suit_recipe(model *m, double size) {
     if (r->model != TWO_LAYER && !r->batch_norm && r->hidden.count > 0)
         suit_plain_net(r);
     return true;
+}
+
+/* ---- A recipe for a user's own data ------------------------------------------------------ */
+
+/* Sets it as if it were typed, so that the options in the notes repeat the run. */
+static bool choose(recipe *r, const char *name, const char *text, bytes *notes) {
+    set_as_typed(r, name, text);
+    return strcmp(name, "batch-norm") == 0 ? append_text(notes, " --no-batch-norm")
+                                           : append_text(notes, " --%s %s", name, text);
+}
+
+/* Larger data gets larger batches, and as many epochs as make about `steps` steps. */
+static bool choose_length(recipe *r, int64_t samples, double steps, double most_epochs,
+                          bytes *notes) {
+    const int64_t batch = samples < 4000 ? 32 : samples < 100000 ? 128 : 512;
+    const double epochs = fmin(fmax(steps * (double)batch / (double)samples, 10), most_epochs);
+    snprintf(r->batch_text, sizeof r->batch_text, "%" PRId64, batch);
+    snprintf(r->epochs_text, sizeof r->epochs_text, "%.0f", epochs);
+    return choose(r, "batch-size", r->batch_text, notes) &&
+           choose(r, "epochs", r->epochs_text, notes);
+}
+
+static bool choose_for_rows(recipe *r, int64_t samples, bytes *notes) {
+    return choose(r, "hidden", "128,128", notes) && choose(r, "batch-norm", "no", notes) &&
+           choose(r, "dropout", "0.2", notes) && choose(r, "lr", "3e-3", notes) &&
+           choose_length(r, samples, 3000, 60, notes);
+}
+
+static bool choose_recipe(model *m, const statistics *s, int64_t samples, bytes *notes) {
+    recipe *r = &m->recipe;
+    const int64_t *size = m->sample.size;
+    const bool is_convolved =
+        is_picture_like(m, s) && size[CHANNELS] <= 4 && size[HEIGHT] >= 8 && size[WIDTH] >= 8;
+    set_default_model(r, is_convolved ? "convnet" : "mlp");
+    return append_text(notes, "The recipe for these samples: --model %s", model_name(r)) &&
+           (is_convolved ? choose_length(r, samples, 1000, 40, notes)
+                         : choose_for_rows(r, samples, notes)) &&
+           append_text(notes, "%s\n", is_regression(r) ? " --loss squared" : "");
 }
 
 /* ---- Initialization ---------------------------------------------------------------------- */
@@ -137,21 +185,51 @@ static bool add_scaled_layers(const model *m, double size) {
     return model_has_room(m);
 }
 
-bool fit_model(model *m, split train) {
-    statistics s = {0};
-    bool ok = measure_statistics(&s, train);
-    if (ok) {
-        m->type = train.type;
-        m->has_range = true;
-        m->range = s.range;
-        m->faint_peak = s.faint_peak;
-        m->white = white_level_of(s.range);
-        scaling how = scaling_of(m, &s);
-        double size = input_size(m, &s, how);
-        ok = fit_preprocessing(m->store, m->tape, m->sample, m->type, &s, how) &&
-             suit_recipe(m, size) &&
-             (m->recipe.init_scale != AUTO_SCALE || add_scaled_layers(m, size));
+/* Makes the first filters of each convolution pass their input on, so that the whitened patches
+ * reach the last layer from the first step (K. Jordan, 2024). */
+static bool start_from_identity(const model *m) {
+    bool ok = model_rehearse(m, true) && model_has_room(m);
+    wgt_discard(m->tape); /* batch norm's running statistics */
+    for (size_t i = 0; ok && i < m->recipe.hidden.count; i++) {
+        wgt_tape_reset(m->tape);
+        const wgt_var w = weight_of_layer(m, i);
+        const int64_t inputs = wgt_shape_of(w).size[1], outputs = wgt_shape_of(w).size[0];
+        const wgt_var ones = wgt_slice(wgt_eye(m->tape, WGT_FLOAT32, inputs), 0, 0, outputs, 1);
+        const wgt_var centres = wgt_reshape(ones, WGT_SHAPE(-1, inputs, 1, 1));
+        const wgt_var parts[] = {wgt_pad(wgt_pad(centres, 2, 1, 1, 0), 3, 1, 1, 0),
+                                 wgt_slice(w, 0, inputs, INT64_MAX, 1)};
+        wgt_assign(w, wgt_concat(parts, 2, 0));
+        wgt_commit(m->tape);
+        ok = model_has_room(m);
     }
+    return ok;
+}
+
+static bool add_whitening(const model *m, split train) {
+    if (m->recipe.model == MLP)
+        return fit_whitening(m->store, m->tape, train);
+    return fit_patch_whitening(m->store, m->tape, train, m->sample) && start_from_identity(m);
+}
+
+static bool fit_to_statistics(model *m, split train, const statistics *s, bytes *chosen) {
+    m->type = train.type;
+    m->has_range = true;
+    m->range = s->range;
+    m->faint_peak = s->faint_peak;
+    m->white = m->white > 0 ? m->white : white_level_of(s->range);
+    if (chosen && !choose_recipe(m, s, train.count, chosen))
+        return false;
+    const scaling how = scaling_of(m, s);
+    const double size = input_size(m, s, how);
+    return fit_preprocessing(m->store, m->tape, m->sample, m->type, s, how) &&
+           (!is_regression(&m->recipe) || fit_target(m->store, m->tape, train)) &&
+           suit_recipe(m, size) && (!is_whitened(&m->recipe) || add_whitening(m, train)) &&
+           (m->recipe.init_scale != AUTO_SCALE || add_scaled_layers(m, size));
+}
+
+bool fit_model(model *m, split train, bytes *chosen) {
+    statistics s = {0};
+    const bool ok = measure_statistics(&s, train) && fit_to_statistics(m, train, &s, chosen);
     statistics_free(&s);
     return ok;
 }

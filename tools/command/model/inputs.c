@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/command/data/targets.h"
 #include "tools/command/model/preprocessing.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/text.h"
@@ -56,6 +57,13 @@ bool conform_samples(const model *m, images *part, const char *origin) {
     if (m->type != WGT_FLOAT64)
         narrow_samples(part);
     return conform_shape(m, part, origin);
+}
+
+bool conform_dataset(const model *m, dataset *data) {
+    bool ok = is_regression(&m->recipe) ? check_are_values(data) : number_labels(data, &m->classes);
+    for (int part = 0; ok && part < PARTS; part++)
+        ok = conform_samples(m, &data->parts[part], data->source.text);
+    return ok;
 }
 
 /* ---- Scale ------------------------------------------------------------------------------- */

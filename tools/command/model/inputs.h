@@ -8,6 +8,9 @@
  * label is not the model's. `origin` is for the message. */
 bool conform_samples(const model *m, images *part, const char *origin);
 
+/* The same for every part, whose labels it first makes those of the model. */
+bool conform_dataset(const model *m, dataset *data);
+
 /* Fails if the samples are on another scale than those of the training, as x / 255 is for a model
  * of bytes. A few outliers or a dark picture pass. */
 bool check_scale(const model *m, split part, const char *origin);

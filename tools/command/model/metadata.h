@@ -7,5 +7,7 @@
 #define TYPE_KEY "input-type"
 #define WHITE_KEY "white"
 #define RANGE_KEY "range"
+#define LABELS_KEY "labels"
+#define COLUMNS_KEY "columns"
 
 #endif

@@ -7,6 +7,7 @@
 #include "models/nets/convnet.h"
 #include "models/nets/mlp.h"
 #include "tools/command/model/preprocessing.h"
+#include "tools/command/model/whitening.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/ranks.h"
 #include "tools/command/support/text.h"
@@ -50,24 +51,25 @@ static wgt_var dense_scores(const model *m, const wgt_nn *nn, layer_hook hook, w
     mlp_net net = {
         m->store, hidden->count + 1, sizes, activations[m->recipe.activation], m->recipe.batch_norm,
         hook};
-    return mlp_apply(&net, nn, x);
+    return mlp_apply(&net, nn, is_whitened(&m->recipe) ? whiten(m->store, x) : x);
 }
 
 static wgt_var convnet_scores(const model *m, const wgt_nn *nn, layer_hook hook, wgt_var x) {
-    const int64_t *size = m->sample.size;
-    const hidden_layers *hidden = &m->recipe.hidden;
-    conv_net net = {hidden->count,        hidden->sizes,
-                    m->classes.count,     activations[m->recipe.activation],
-                    m->recipe.batch_norm, hook};
-    x = wgt_reshape(x, WGT_SHAPE(-1, size[CHANNELS], size[HEIGHT], size[WIDTH]));
-    return convnet_apply(&net, nn, wgt_permute(x, WGT_AXES(0, 2, 3, 1)));
+    const recipe *r = &m->recipe;
+    const uint64_t pooling = is_whitened(r) ? 1 + 4 + 16 : 1 + 2 + 8;
+    const conv_net net = {r->hidden.count,  r->hidden.sizes,
+                          m->classes.count, activations[r->activation],
+                          r->batch_norm,    hook,
+                          pooling};
+    x = as_images(x, m->sample);
+    return convnet_apply(&net, nn, is_whitened(r) ? whiten_patches(m->store, x) : x);
 }
 
 static wgt_var scores_of(const model *m, wgt_var samples, bool training, layer_hook hook) {
     wgt_nn nn = model_layers(m, training);
     wgt_var x = preprocess(m->store, samples, m->is_float64 ? WGT_FLOAT64 : WGT_FLOAT32);
-    return m->recipe.model == CONVNET ? convnet_scores(m, &nn, hook, x)
-                                      : dense_scores(m, &nn, hook, x);
+    x = (m->recipe.model == CONVNET ? convnet_scores : dense_scores)(m, &nn, hook, x);
+    return is_regression(&m->recipe) ? in_target_units(m->store, x) : x;
 }
 
 wgt_var model_scores(const model *m, wgt_var samples, bool training) {
@@ -114,6 +116,8 @@ wgt_var weight_of_layer(const model *m, size_t layer) {
 }
 
 wgt_var model_loss(const model *m, wgt_var scores, wgt_var labels) {
+    if (is_regression(&m->recipe))
+        return standardized_squared_error(m->store, scores, labels);
     wgt_cross_entropy_options options = {.size = sizeof options, .smoothing = m->recipe.smoothing};
     return m->recipe.loss == SVM_LOSS ? wgt_svm_loss(scores, labels)
                                       : wgt_cross_entropy(scores, labels, &options);
@@ -188,6 +192,7 @@ void model_close(model *m) {
     wgt_store_free(m->store);
     wgt_file_free(m->saved);
     class_names_free(&m->classes);
+    columns_free(&m->columns);
 }
 
 bool copy_tensors(wgt_tape *tape, wgt_store *from, wgt_store *to) {
@@ -216,6 +221,10 @@ void model_close_copy(model *copy) {
     wgt_store_free(copy->store);
 }
 
+read_request reading_for(model *m) {
+    return (read_request){NULL, &m->columns, m->sample, m->white};
+}
+
 wgt_shape stored_shape(const model *m) {
     return m->sample.rank == IMAGE_RANK && m->layout == CHANNELS_LAST ? channels_last(m->sample)
                                                                       : m->sample;
@@ -238,6 +247,8 @@ static void print_sizes(FILE *stream, const model *m) {
 }
 
 static const char *kind_of_net(const model *m) {
+    if (is_whitened(&m->recipe))
+        return m->recipe.model == CONVNET ? "whitened convnet" : "whitened net";
     return m->recipe.model == CONVNET ? "convnet" : "net";
 }
 

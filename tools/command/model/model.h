@@ -1,9 +1,10 @@
-/* A classifier: its recipe, its tensors, and the way from raw samples to scores. */
+/* A classifier or a regression: its recipe, its tensors, and the way from raw samples to scores. */
 #ifndef TOOLS_COMMAND_MODEL_MODEL_H
 #define TOOLS_COMMAND_MODEL_MODEL_H
 
 #include "models/numbered.h"
 #include "tools/command/data/classes.h"
+#include "tools/command/data/columns.h"
 #include "tools/command/data/layout.h"
 #include "tools/command/data/statistics.h"
 #include "tools/command/model/graph.h"
@@ -13,7 +14,8 @@
 /* Zero-initialize it, except for a recipe from the command line. */
 typedef struct model {
     recipe recipe;
-    class_names classes;
+    class_names classes; /* a regression has one: the name of what it predicts */
+    columns columns;     /* of the table that it was trained on, if any */
     wgt_shape sample;
     layout layout;  /* of the arrays that it was trained on */
     wgt_type type;  /* the narrowest type that holds those arrays */
@@ -43,6 +45,9 @@ void model_close_copy(model *copy);
 /* Overwrites the tensors of `to` with those of `from`, and adds those that it lacks. It resets the
  * tape. */
 bool copy_tensors(wgt_tape *tape, wgt_store *from, wgt_store *to);
+
+/* How to read data for the model. A table's columns are chosen if it has none. */
+read_request reading_for(model *m);
 
 /* The shape of a sample in the arrays that the model was trained on. */
 wgt_shape stored_shape(const model *m);
@@ -76,6 +81,10 @@ wgt_var model_training_scores(const model *m, wgt_var samples, wgt_var step, wgt
 /* A dry run: resets the tape and records the scores of two blank samples. In training mode, that
  * makes the layers add their weights to the store. */
 bool model_rehearse(const model *m, bool training);
+
+static inline wgt_type label_type(const model *m) {
+    return is_regression(&m->recipe) ? WGT_FLOAT64 : WGT_INDEX;
+}
 
 /* The recipe's loss, without --reg. */
 wgt_var model_loss(const model *m, wgt_var scores, wgt_var labels);

@@ -51,6 +51,20 @@ static bool read_key(const model *m, const char *file_name, const char *key, fla
     return !wanted || fail("%s: its %s must be %s, not '%s'", file_name, key, wanted, text);
 }
 
+static bool read_labelling(model *m, const char *file_name) {
+    const char *labels = wgt_file_metadata(m->saved, LABELS_KEY);
+    const char *table_columns = wgt_file_metadata(m->saved, COLUMNS_KEY);
+    m->classes.are_values = labels != NULL;
+    if (labels && strcmp(labels, "values") != 0)
+        return fail("%s: its %s must be values, not '%s'", file_name, LABELS_KEY, labels);
+    if (is_regression(&m->recipe) && m->classes.count != 1)
+        return fail("%s: its loss is squared, so its classes must be one name", file_name);
+    return !table_columns ||
+           (read_columns(&m->columns, table_columns, file_name) &&
+            (same_shape(m->sample, WGT_SHAPE(m->columns.features)) ||
+             fail("%s: its columns do not fit its \"%s\"", file_name, INPUT_MEAN)));
+}
+
 static bool read_metadata(model *m, const char *file_name) {
     const char *names = wgt_file_metadata(m->saved, "classes");
     return read_key(m, file_name, WHITE_KEY, read_nonnegative, &m->white) &&
@@ -60,7 +74,8 @@ static bool read_metadata(model *m, const char *file_name) {
             read_key(m, file_name, RANGE_KEY, read_range, m)) &&
            read_recipe(&m->recipe, m->saved, file_name) &&
            add_class_names(&m->classes, names ? names : "", file_name) &&
-           (m->classes.count > 0 || fail("%s: its metadata names no classes", file_name));
+           (m->classes.count > 0 || fail("%s: its metadata names no classes", file_name)) &&
+           read_labelling(m, file_name);
 }
 
 /* Checks the version, reads the shape of a sample, and migrates a file of an earlier version. */
@@ -85,7 +100,7 @@ static bool open_format(model *m, const char *file_name) {
 
 /* Whether the tensor is one of the optimizer's counters or settings, which stay float64. */
 static bool is_optimizers_record(const char *name) {
-    return matches("optimizer.*.step", name) || matches("optimizer.settings", name);
+    return matches("optimizer.*.step", name) || matches("optimizer*.settings", name);
 }
 
 bool run_may_lack(const model *m, const char *tensor) {
@@ -172,6 +187,12 @@ static bool check_tensors(const model *m, const char *file_name) {
     if (wgt_tape_status(m->tape) != WGT_OK)
         return fail("%s does not fit its own model: %s", file_name, wgt_tape_error(m->tape));
     size_t nodes = wgt_node_count(m->tape);
+    if (is_regression(&m->recipe) &&
+        wgt_size(wgt_param(m->tape, m->store, TARGET_MEAN)) *
+                wgt_size(wgt_param(m->tape, m->store, TARGET_DEVIATION)) !=
+            1)
+        return fail("%s: \"%s\" and \"%s\" must each be one number", file_name, TARGET_MEAN,
+                    TARGET_DEVIATION);
     for (size_t i = 0; i < wgt_store_count(m->store); i++) {
         const char *name = wgt_store_name(m->store, i);
         if (!matches("optimizer.*", name) && !matches("*.num_batches_tracked", name) &&
@@ -201,6 +222,7 @@ static const char *type_name(wgt_type type) {
 
 bool model_describe(const model *m, wgt_file *file) {
     char white[32], range[96], *names = join_class_names(&m->classes);
+    char *table_columns = column_count(&m->columns) ? join_columns(&m->columns) : NULL;
     snprintf(white, sizeof white, "%g", m->white);
     snprintf(range, sizeof range, "%.17g,%.17g,%.17g", m->range.low, m->range.high, m->faint_peak);
     const char *const pairs[][2] = {
@@ -210,10 +232,13 @@ bool model_describe(const model *m, wgt_file *file) {
         {TYPE_KEY, type_name(m->type)},
         {WHITE_KEY, white},
         {RANGE_KEY, m->has_range ? range : NULL},
+        {LABELS_KEY, m->classes.are_values ? "values" : NULL},
+        {COLUMNS_KEY, table_columns},
     };
-    bool ok = names && write_recipe(&m->recipe, file);
+    bool ok =
+        names && (table_columns || !column_count(&m->columns)) && write_recipe(&m->recipe, file);
     for (size_t i = 0; ok && i < sizeof pairs / sizeof *pairs; i++)
         ok = file_ok(file, wgt_file_set_metadata(file, pairs[i][0], pairs[i][1]));
-    free(names);
+    free(names), free(table_columns);
     return ok;
 }

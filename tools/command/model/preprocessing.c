@@ -66,3 +66,32 @@ wgt_var preprocess(wgt_store *store, wgt_var samples, wgt_type type) {
     wgt_scope_close(samples.tape);
     return x;
 }
+
+wgt_var as_images(wgt_var rows, wgt_shape image) {
+    const int64_t *size = image.size;
+    return wgt_permute(wgt_reshape(rows, WGT_SHAPE(-1, size[CHANNELS], size[HEIGHT], size[WIDTH])),
+                       WGT_AXES(0, 2, 3, 1));
+}
+
+bool fit_target(wgt_store *store, wgt_tape *tape, split train) {
+    const moments labels = moments_of_labels(train);
+    const double deviation = sqrt(labels.variance);
+    if (!(deviation > 1e-5 * fabs(labels.mean) && deviation > 1e-30))
+        return fail(
+            "the labels have a mean of %.10g and a deviation of %g, which is too little for "
+            "float32 to predict; if they vary at all, subtract their mean",
+            labels.mean, deviation);
+    return keep(store, TARGET_MEAN, wgt_constant(tape, labels.mean), WGT_FLOAT32) &&
+           keep(store, TARGET_DEVIATION, wgt_constant(tape, deviation), WGT_FLOAT32);
+}
+
+wgt_var in_target_units(wgt_store *store, wgt_var outputs) {
+    return wgt_add(wgt_mul(outputs, wgt_param(outputs.tape, store, TARGET_DEVIATION)),
+                   wgt_param(outputs.tape, store, TARGET_MEAN));
+}
+
+wgt_var standardized_squared_error(wgt_store *store, wgt_var predictions, wgt_var labels) {
+    const wgt_var deviation = wgt_param(labels.tape, store, TARGET_DEVIATION);
+    labels = in_type(wgt_reshape(labels, WGT_SHAPE(-1, 1)), wgt_type_of(predictions));
+    return wgt_squared_error(wgt_div(predictions, deviation), wgt_div(labels, deviation));
+}

@@ -9,15 +9,13 @@
 
 #define FOLDER_KEY "data"
 
-enum { TRAIN };
 static const char *const keys[PARTS] = {FINGERPRINT_KEY, "validation-fingerprint",
                                         "test-fingerprint"};
-static const char *const part_names[PARTS] = {"training", "validation", "test"};
 
 void note_provenance(provenance *p, const dataset *data, const splits *parts) {
     const split each[PARTS] = {parts->train, parts->validation, parts->test};
     *p = (provenance){0};
-    if (!realpath(data->folder.text, p->folder.text) || !wgi_is_utf8(p->folder.text))
+    if (!realpath(data->source.text, p->folder.text) || !wgi_is_utf8(p->folder.text))
         p->folder.text[0] = '\0';
     for (size_t i = 0; i < PARTS; i++)
         if (each[i].count > 0)
@@ -60,16 +58,19 @@ static bool split_by_recipe(splits *parts, dataset *data, const recipe *r) {
 
 bool split_as_saved(splits *parts, dataset *data, const model *m, const char *file_name,
                     const char *cure) {
-    const char *folder = data->folder.text;
-    if (!conform_samples(m, &data->training, folder) || !conform_samples(m, &data->test, folder))
+    const char *folder = data->source.text;
+    for (int part = 0; m->sample.rank != IMAGE_RANK && part < PARTS; part++)
+        data->parts[part].has_file_order = false; /* the fingerprints vouch for the order */
+    if (!conform_dataset(m, data))
         return false;
-    *parts = (splits){.test = whole_of(&data->test)};
-    if (data->training.count > 0 && !split_by_recipe(parts, data, &m->recipe))
+    *parts = (splits){.test = whole_of(&data->parts[TEST])};
+    if (data->parts[TRAINING].count > 0 && !split_by_recipe(parts, data, &m->recipe))
         return false;
     bool compared = false;
     size_t different = first_difference(m, data, parts, &compared);
-    if (different == TRAIN) { /* the fingerprint also tells whether the run shuffled its samples */
-        shuffle_samples(&data->training);
+    if (different ==
+        TRAINING) { /* the fingerprint also tells whether the run shuffled its samples */
+        shuffle_samples(&data->parts[TRAINING]);
         if (!split_by_recipe(parts, data, &m->recipe))
             return false;
         different = first_difference(m, data, parts, &compared);
@@ -77,7 +78,7 @@ bool split_as_saved(splits *parts, dataset *data, const model *m, const char *fi
     if (different < PARTS)
         return fail(
             "%s was trained on other data than those in %s, whose %s samples or labels differ; %s",
-            file_name, folder, part_names[different], cure);
+            file_name, folder, name_of_part((int)different), cure);
     return compared || !wgt_file_metadata(m->saved, FINGERPRINT_KEY) ||
            fail("nothing shows that %s holds the data of %s; %s", folder, file_name, cure);
 }

@@ -1,12 +1,10 @@
-/* Which data a model was trained on: the folder, and a fingerprint of each part. */
+/* Which data a model was trained on: its file or folder, and a fingerprint of each part. */
 #ifndef TOOLS_COMMAND_MODEL_PROVENANCE_H
 #define TOOLS_COMMAND_MODEL_PROVENANCE_H
 
 #include "tools/command/model/model.h"
 
 #define FINGERPRINT_KEY "fingerprint" /* of the training part */
-
-enum { PARTS = 3 };
 
 typedef struct provenance {
     path folder;                  /* absolute; "" if metadata cannot hold it */

@@ -19,6 +19,13 @@ static const char *read_share(const char *text, void *target) {
     return ok ? NULL : "a number, 0 or more and below 1";
 }
 
+static const char *read_validation(const char *text, void *target) {
+    *(double *)target = OWN_VALIDATION;
+    return strcmp(text, "own") == 0 || !read_share(text, target)
+               ? NULL
+               : "a number, 0 or more and below 1, or own";
+}
+
 static const char *read_shift(const char *text, void *target) {
     bool ok = !read_seed(text, target) && *(int64_t *)target <= 1000;
     return ok ? NULL : "a whole number from 0 to 1000";
@@ -72,7 +79,8 @@ static const struct setting {
 } settings[] = {
 #define AT(field) offsetof(recipe, field)
     /* clang-format off */
-    {"model", "NAME", AT(model), NULL, "two-layer, mlp or convnet", {"two-layer"}},
+    {"model", "NAME", AT(name), NULL, "two-layer, mlp, convnet, mlp-whitened or convnet-whitened",
+     {"two-layer"}},
     {"hidden", "N,...", AT(hidden), read_hidden, "layer sizes or channels, or none",
      {"100", "256,512,512", "32,64,64,128,128"}},
     {"activation", "NAME", AT(activation), NULL, "relu, leaky-relu, gelu, sigmoid, tanh or none",
@@ -80,11 +88,11 @@ static const struct setting {
     {"batch-norm", NULL, AT(batch_norm), read_yes_or_no, "batch norm before each activation",
      {"no", "yes"}},
     {"dropout", "X", AT(dropout), read_share, "share of the hidden activations to drop", {"0"}},
-    {"loss", "NAME", AT(loss), NULL, "softmax or svm", {"softmax"}},
+    {"loss", "NAME", AT(loss), NULL, "softmax, svm or squared", {"softmax"}},
     {"smoothing", "X", AT(smoothing), read_share, "label smoothing, for softmax", {"0", "0.1"}},
     {"reg", "X,...", AT(reg), read_nonnegative, "adds X/2 times the squared weights", {"0"}},
-    {"optimizer", "NAME", AT(optimizer), NULL, "sgd, momentum, nesterov, adam, adamw or rmsprop",
-     {"sgd", "adamw"}},
+    {"optimizer", "NAME", AT(optimizer), NULL,
+     "sgd, momentum, nesterov, adam, adamw, rmsprop or muon", {"sgd", "adamw"}},
     {"weight-decay", "X", AT(weight_decay), read_nonnegative, "the optimizer's weight decay",
      {"0", "0.1", "0.05"}},
     {"lr", "X,...", AT(rate), read_positive, "peak learning rate", {"1e-3", "2e-3", "5e-3"}},
@@ -99,7 +107,8 @@ static const struct setting {
     {"flip", "yes|no", AT(flip), read_yes_or_no, "mirror each image in every other epoch",
      {"no", "yes"}},
     {"shift", "N", AT(shift), read_shift, "move images by up to N pixels", {"0", "2"}},
-    {"validation", "X", AT(validation), read_share, "share held back; 0 trains on all", {"0.2"}},
+    {"validation", "X", AT(validation), read_validation, "share held back, 0 for none, or own",
+     {"0.2"}},
     {"train-size", "N", AT(train_size), read_train_size, "train on only N samples", {"all"}},
     {"seed", "N", AT(seed), read_seed, "decides the initial weights and the batches", {"1"}},
     {"precision", "NAME", AT(precision), read_precision, "of the products: float32 or bfloat16",
@@ -110,7 +119,29 @@ static const struct setting {
 };
 _Static_assert(sizeof settings / sizeof *settings == SETTINGS, "SETTINGS counts the table");
 
+static int family_of(int name) {
+    return name == MLP_WHITENED ? MLP : name == CONVNET_WHITENED ? CONVNET : name;
+}
+
+/* Where mlp-whitened and convnet-whitened differ from mlp and convnet. */
+static const struct {
+    const char *name, *presets[2];
+} whitened[] = {
+    {"hidden", {"640,640,640", "32,32,128,128,160,160"}},
+    {"optimizer", {"muon", "muon"}},
+    {"weight-decay", {"0.1", "0.1"}},
+    {"lr", {"0.04", "0.04"}},
+    {"warmup", {"0.05", "0.05"}},
+    {"epochs", {"32", "9"}},
+    {"batch-size", {"2000", "250"}},
+    {"shift", {"3", "2"}},
+};
+
 static const char *preset_of(const struct setting *s, int model) {
+    for (size_t i = 0; model >= MODELS && i < sizeof whitened / sizeof *whitened; i++)
+        if (strcmp(whitened[i].name, s->name) == 0)
+            return whitened[i].presets[model - MLP_WHITENED];
+    model = family_of(model);
     while (!s->presets[model])
         model--;
     return s->presets[model];
@@ -174,19 +205,42 @@ const flag *with_recipe_flags(const flag *own, recipe *r, recipe_flags *table) {
 static const char *read_setting(recipe *r, size_t i) {
     const struct setting *s = &settings[i];
     void *field = (char *)r + s->offset;
-    return s->read ? s->read(r->text[i], field) : read_choice(r->text[i], s->help, field);
+    const char *wanted =
+        s->read ? s->read(r->text[i], field) : read_choice(r->text[i], s->help, field);
+    r->model = family_of(r->name);
+    return wanted;
 }
 
 bool resolve_recipe(recipe *r) {
     for (size_t i = 0; i < SETTINGS; i++) {
         r->typed[i] = r->text[i] != NULL;
         if (!r->typed[i])
-            r->text[i] = preset_of(&settings[i], r->model);
+            r->text[i] = preset_of(&settings[i], r->name);
         const char *wanted = read_setting(r, i);
         if (wanted)
             return fail("--%s must be %s, not '%s'", settings[i].name, wanted, r->text[i]);
     }
     return true;
+}
+
+/* Whether the setting says what is learned from which samples, or how it is computed. */
+static bool is_beside_recipe(const struct setting *s) {
+    return s->offset == AT(loss) || s->offset == AT(validation) || s->offset == AT(seed) ||
+           s->offset == AT(precision) || s->offset == AT(eager);
+}
+
+void set_default_model(recipe *r, const char *name) {
+    set_default(r, "model", name);
+    for (const struct setting *s = settings + 1; s < settings + SETTINGS; s++)
+        if (!is_beside_recipe(s))
+            set_default(r, s->name, preset_of(s, r->name));
+}
+
+bool has_typed_recipe(const recipe *r) {
+    for (size_t i = 0; i < SETTINGS; i++)
+        if (r->typed[i] && !is_beside_recipe(&settings[i]))
+            return true;
+    return false;
 }
 
 void set_default(recipe *r, const char *name, const char *text) {
@@ -198,6 +252,11 @@ void set_text(recipe *r, const char *name, const char *text) {
     const size_t i = index_of(name);
     r->text[i] = text;
     read_setting(r, i);
+}
+
+void set_as_typed(recipe *r, const char *name, const char *text) {
+    set_text(r, name, text);
+    r->typed[index_of(name)] = true;
 }
 
 /* ---- From and to a file ------------------------------------------------------------------ */

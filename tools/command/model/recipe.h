@@ -8,12 +8,13 @@
 #include "tools/command/support/flags.h"
 
 enum { SETTINGS = 25 };
-enum { TWO_LAYER, MLP, CONVNET, MODELS };
+enum { TWO_LAYER, MLP, CONVNET, MODELS, MLP_WHITENED = MODELS, CONVNET_WHITENED };
 enum { RELU, LEAKY_RELU, GELU, SIGMOID, TANH, NO_ACTIVATION };
-enum { SOFTMAX_LOSS, SVM_LOSS };
-enum { SGD, MOMENTUM, NESTEROV, ADAM, ADAMW, RMSPROP };
+enum { SOFTMAX_LOSS, SVM_LOSS, SQUARED_LOSS };
+enum { SGD, MOMENTUM, NESTEROV, ADAM, ADAMW, RMSPROP, MUON };
 enum { FLAT, LINEAR, COSINE };
-enum { AUTO_SCALE = -1 }; /* --init-scale auto */
+enum { AUTO_SCALE = -1 };     /* --init-scale auto */
+enum { OWN_VALIDATION = -1 }; /* --validation own */
 
 typedef struct hidden_layers {
     size_t count;
@@ -24,8 +25,10 @@ typedef struct hidden_layers {
 typedef struct recipe {
     const char *text[SETTINGS]; /* borrowed from argv, a file or the defaults */
     bool typed[SETTINGS];       /* on the command line */
-    char rate_text[16];         /* holds a default rate that was worked out */
-    int model, activation, loss, optimizer, schedule, initialization, batch_norm, flip, eager;
+    char rate_text[16], epochs_text[24], batch_text[24]; /* hold defaults that were worked out */
+    int name;                                            /* --model */
+    int model; /* the same, but MLP or CONVNET for a whitened one */
+    int activation, loss, optimizer, schedule, initialization, batch_norm, flip, eager;
     wgt_precision precision; /* of the training step alone */
     hidden_layers hidden;
     double dropout, smoothing, rate, rate_decay, warmup, weight_decay, reg, init_scale, validation;
@@ -39,7 +42,18 @@ static inline bool has_batch_norm(const recipe *r) { return r->batch_norm && r->
 static inline bool is_bfloat16(const recipe *r) { return r->precision == WGT_PRECISION_BFLOAT16; }
 
 static inline bool is_adaptive(const recipe *r) {
-    return r->optimizer == ADAM || r->optimizer == ADAMW || r->optimizer == RMSPROP;
+    return r->optimizer == ADAM || r->optimizer == ADAMW || r->optimizer == RMSPROP ||
+           r->optimizer == MUON;
+}
+
+static inline bool is_whitened(const recipe *r) { return r->name != r->model; }
+
+static inline bool is_regression(const recipe *r) { return r->loss == SQUARED_LOSS; }
+
+/* What a run calls its accuracy, in keys and in sentences. That of a regression is R squared. */
+static inline const char *accuracy_key(const recipe *r) { return is_regression(r) ? "r2" : "acc"; }
+static inline const char *accuracy_name(const recipe *r) {
+    return is_regression(r) ? "explained variance" : "accuracy";
 }
 
 /* A subcommand's own flags and then the settings', which store the typed texts. */
@@ -55,11 +69,21 @@ const flag *with_recipe_flags(const flag *own, recipe *r, recipe_flags *table);
 /* Fills the gaps with the model's defaults, and reads the texts into the other fields. */
 bool resolve_recipe(recipe *r);
 
+/* Makes another model the default, and with it the defaults of the settings that were not typed.
+ * The loss and the validation part stay. */
+void set_default_model(recipe *r, const char *name);
+
+/* Whether any setting was typed that says how to learn. */
+bool has_typed_recipe(const recipe *r);
+
 /* Gives a setting that was not typed another default. The text must outlive the recipe. */
 void set_default(recipe *r, const char *name, const char *text);
 
 /* Gives any setting another value. The text must be valid, and outlive the recipe. */
 void set_text(recipe *r, const char *name, const char *text);
+
+/* The same, and no default then replaces it. */
+void set_as_typed(recipe *r, const char *name, const char *text);
 
 /* Takes the settings of a saved run, which must outlive the recipe. Only --epochs, --lr and
  * --lr-decay may have been typed with other values. A missing setting never gets a default, or

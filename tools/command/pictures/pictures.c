@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 
 #include "tools/command/pictures/decoders.h"
 #include "tools/command/support/text.h"
@@ -46,9 +45,8 @@ enum { FORMAT_PNG, FORMAT_JPEG, UNKNOWN_FORMAT = sizeof formats / sizeof *format
 /* Some formats have no mark, and a failed download may leave a web page under a picture's name. */
 static bool has_name_of_picture(const char *file) {
     static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".ico", ".tga", ".pcx", ".svg"};
-    const char *suffix = strrchr(file, '.');
-    for (size_t i = 0; suffix && i < sizeof suffixes / sizeof *suffixes; i++)
-        if (strcasecmp(suffix, suffixes[i]) == 0)
+    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
+        if (has_suffix(file, suffixes[i]))
             return true;
     return false;
 }
@@ -128,6 +126,15 @@ bool read_picture(images *part, const char *file, wgt_shape sample, double white
                     reserve(&part->pixels, (size_t)features_of(sample) * sizeof(float));
     if (ok)
         canvas_read(&c, white, (float *)part->pixels.data);
+    canvas_free(&c);
+    return ok;
+}
+
+bool read_shorter_side(const char *file, double *side) {
+    const size_t format = format_of(file);
+    canvas c = {.file = file, .sample = WGT_SHAPE(1, 1, 1), .orientation = UPRIGHT};
+    const bool ok = check_request(file, format, c.sample, 1) && decode(&c, format);
+    *side = (double)(c.height < c.width ? c.height : c.width);
     canvas_free(&c);
     return ok;
 }

@@ -11,4 +11,7 @@ bool is_picture(const char *file);
 /* Makes one sample of this shape from the middle of the picture, with values from 0 to `white`. */
 bool read_picture(images *part, const char *file, wgt_shape sample, double white);
 
+/* In pixels. It decodes the picture. */
+bool read_shorter_side(const char *file, double *side);
+
 #endif

@@ -45,7 +45,8 @@ static double x_of(const chart *c, double epoch) {
 }
 
 static double y_of(const chart *c, double value) {
-    return BOTTOM - (BOTTOM - TOP) * (fmin(value, c->y.high) - c->y.low) / (c->y.high - c->y.low);
+    return BOTTOM - (BOTTOM - TOP) * (fmax(fmin(value, c->y.high), c->y.low) - c->y.low) /
+                        (c->y.high - c->y.low);
 }
 
 static void put_axes(const chart *c) {
@@ -125,7 +126,7 @@ static void put_chart(chart *c, const char *title, const curve_point *points, si
     fprintf(c->page, "</svg><small>%s</small></section>\n", c->note);
 }
 
-void put_curves(FILE *page, const journal *j, bool on_batches) {
+void put_curves(FILE *page, const journal *j, const recipe *r) {
     chart loss = {page,
                   j,
                   {offsetof(epoch_result, loss), offsetof(epoch_result, validation_loss)},
@@ -141,11 +142,12 @@ void put_curves(FILE *page, const journal *j, bool on_batches) {
         .unit = "%"};
     loss.note = "A training dot is its epoch's mean, and the faint line follows the steps. A spike "
                 "is cut off at the top.";
-    accuracy.note = on_batches ? "Training is scored batch by batch, with any flips and shifts."
-                               : "Both are scored at the end of each epoch.";
+    accuracy.note = r->model != TWO_LAYER
+                        ? "Training is scored batch by batch, with any flips and shifts."
+                        : "Both are scored at the end of each epoch.";
     fputs("<div class='pair'>\n", page);
     put_chart(&loss, "Loss", (const curve_point *)j->curve.data,
               j->curve.size / sizeof(curve_point));
-    put_chart(&accuracy, "Accuracy", NULL, 0);
+    put_chart(&accuracy, is_regression(r) ? "Explained variance" : "Accuracy", NULL, 0);
     fputs("</div>\n", page);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/command/model/whitening.h"
 #include "tools/command/report/bitmap.h"
 #include "tools/command/report/sections.h"
 #include "tools/command/support/errors.h"
@@ -123,12 +124,20 @@ static void put_units(FILE *page, const model *m, wgt_shape shape, const float *
     fputs("</div></section>\n", page);
 }
 
+/* The first weights that meet the pixels. */
+static wgt_var templates_of(const model *m) {
+    if (!is_whitened(&m->recipe))
+        return weight_of_layer(m, 0);
+    const wgt_var whitening = wgt_param(m->tape, m->store, INPUT_WHITENING);
+    return m->recipe.model == CONVNET ? whitening : wgt_matmul(weight_of_layer(m, 0), whitening);
+}
+
 bool put_templates(FILE *page, const model *m) {
     bool is_conv = m->recipe.model == CONVNET;
     if (is_conv && m->recipe.hidden.count == 0)
         return true;
     wgt_tape_reset(m->tape);
-    wgt_var weight = wgt_param(m->tape, m->store, is_conv ? "conv1.weight" : "fc1.weight");
+    wgt_var weight = templates_of(m);
     wgt_shape all = wgt_shape_of(weight);
     float *weights = allocate(wgt_size(weight), sizeof *weights);
     if (!weights)

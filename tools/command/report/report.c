@@ -46,9 +46,10 @@ static size_t count_weights(const model *m) {
     return count;
 }
 
-static void put_accuracy(FILE *page, const char *part, double accuracy) {
+static void put_accuracy(FILE *page, const model *m, const char *part, double accuracy) {
     if (!isnan(accuracy))
-        fprintf(page, "<div><b>%.1f%%</b>%s accuracy</div>\n", 100 * accuracy, part);
+        fprintf(page, "<div><b>%.1f%%</b>%s %s</div>\n", 100 * accuracy, part,
+                accuracy_name(&m->recipe));
 }
 
 static void put_ending(FILE *page, const trainer *t) {
@@ -68,9 +69,9 @@ static void put_ending(FILE *page, const trainer *t) {
 static void put_tiles(FILE *page, const trainer *t, int64_t epochs) {
     const epoch_result *last = &results_of(&t->journal)[epochs - 1];
     fputs("<div class='tiles'>\n", page);
-    put_accuracy(page, "test", t->test_accuracy);
-    put_accuracy(page, "validation", last->validation_accuracy);
-    put_accuracy(page, "training", last->accuracy);
+    put_accuracy(page, t->model, "test", t->test_accuracy);
+    put_accuracy(page, t->model, "validation", last->validation_accuracy);
+    put_accuracy(page, t->model, "training", last->accuracy);
     fprintf(page, "<div><b>%" PRId64 "</b>epoch%s</div>\n<div><b>%s</b>parameters</div>\n</div>\n",
             epochs, epochs == 1 ? "" : "s", text_of_count((int64_t)count_weights(t->model)).text);
 }
@@ -94,9 +95,12 @@ static void put_settings(FILE *page, const model *m) {
 }
 
 static bool put_evaluation(FILE *page, const evaluation *e) {
-    if (!put_confusion(page, e))
+    if (is_regression(&e->model->recipe))
+        put_scatter(page, e);
+    else if (put_confusion(page, e))
+        put_mistakes(page, e);
+    else
         return false;
-    put_mistakes(page, e);
     return put_templates(page, e->model);
 }
 
@@ -110,7 +114,7 @@ static bool put_page(FILE *page, void *user) {
     int64_t epochs = t->diverged ? t->best.epoch : epochs_in(&t->journal);
     if (epochs > 0 && epochs <= epochs_in(&t->journal)) {
         put_tiles(page, t, epochs);
-        put_curves(page, &t->journal, t->model->recipe.model != TWO_LAYER);
+        put_curves(page, &t->journal, &t->model->recipe);
     }
     put_layers(page, &t->monitor);
     put_histograms(page, &t->monitor);

@@ -13,8 +13,7 @@ typedef struct evaluation {
     const prediction *predictions;
 } evaluation;
 
-/* `on_batches`: the training accuracy was counted as the batches were trained on. */
-void put_curves(FILE *page, const journal *j, bool on_batches);
+void put_curves(FILE *page, const journal *j, const recipe *r);
 
 /* These four write nothing if they have nothing to show. */
 void put_diagnosis(FILE *page, const diagnosis *d);
@@ -23,6 +22,7 @@ void put_layers(FILE *page, const monitor *w);
 void put_histograms(FILE *page, const monitor *w);
 
 void put_graph(FILE *report, const model *m, split train);
+void put_scatter(FILE *page, const evaluation *e);
 bool put_confusion(FILE *page, const evaluation *e);
 void put_mistakes(FILE *page, const evaluation *e);
 bool put_templates(FILE *page, const model *m);

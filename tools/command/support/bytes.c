@@ -1,5 +1,6 @@
 #include "tools/command/support/bytes.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,20 @@ bool append(bytes *buffer, const void *data, size_t size) {
         return false;
     memcpy(buffer->data + buffer->size, data, size);
     buffer->size += size;
+    return true;
+}
+
+bool append_text(bytes *buffer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (!reserve(buffer, length + 1))
+        return false;
+    va_start(arguments, format);
+    vsnprintf((char *)buffer->data + buffer->size, length + 1, format, arguments);
+    va_end(arguments);
+    buffer->size += length;
     return true;
 }
 

@@ -15,6 +15,9 @@ bool reserve(bytes *buffer, size_t extra);
 
 bool append(bytes *buffer, const void *data, size_t size);
 
+/* Leaves a NUL after the text, which the size does not count. */
+__attribute__((format(printf, 2, 3))) bool append_text(bytes *buffer, const char *format, ...);
+
 /* A hash of some more bytes. Saved runs hold it as their fingerprint, so it must not change. */
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t size);
 

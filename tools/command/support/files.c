@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #ifdef HAVE_ZLIB
@@ -33,13 +35,42 @@ bool is_file(const char *file) {
     return stat(file, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_folder(const char *folder) {
+    struct stat status;
+    return stat(folder, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool has_suffix(const char *file, const char *suffix) {
+    return strlen(file) >= strlen(suffix) &&
+           strcasecmp(file + strlen(file) - strlen(suffix), suffix) == 0;
+}
+
+static int is_visible(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
+}
+
+listing list_folder(const char *folder) {
+    listing l = {0};
+    l.count = scandir(folder, &l.entries, is_visible, alphasort);
+    return l;
+}
+
+void listing_free(listing l) {
+    for (int i = 0; i < l.count; i++)
+        free(l.entries[i]);
+    free((void *)l.entries);
+}
+
+bool refuse_folder(const char *folder) {
+    return fail("cannot open the folder %s: %s", folder, strerror(errno));
+}
+
 const char *base_name(const char *file) {
     const char *slash = strrchr(file, '/');
     return slash ? slash + 1 : file;
 }
 
-/* Ends in "/.", so that it names nothing if the folder is really a file. */
-static path folder_of(const char *file) {
+path folder_of(const char *file) {
     path copy = joined(file, "", "");
     return path_in(dirname(copy.text), ".");
 }
@@ -71,16 +102,28 @@ bool may_unpack_to(const char *file, double size, const char *remedy) {
                 UNPACKED_ANYWAY >> 20, UNPACKED_PER_BYTE, remedy);
 }
 
+bool append_file(bytes *buffer, const char *file) {
+    return append_file_up_to(buffer, file, INFINITY);
+}
+
 #ifdef HAVE_ZLIB
 
+static bool is_within(const char *file, double size, double most) {
+    return size <= most || fail("%s holds more than %.0f bytes, which is the limit", file, most);
+}
+
 /* zlib passes a plain file through. */
-bool append_file(bytes *buffer, const char *file) {
+bool append_file_up_to(bytes *buffer, const char *file, double most) {
+    struct stat status;
+    if (stat(file, &status) == 0 && !is_within(file, (double)status.st_size, most))
+        return false;
     gzFile stream = gzopen(file, "rb");
     if (!stream)
         return fail("cannot read %s: %s", file, strerror(errno));
     const size_t start = buffer->size;
     int count = 1, error;
     while (count > 0 && reserve(buffer, READ_SIZE) &&
+           is_within(file, (double)(buffer->size - start), most) &&
            may_unpack_to(file, (double)(buffer->size - start), "if it should, gunzip it")) {
         count = gzread(stream, buffer->data + buffer->size, READ_SIZE);
         buffer->size += count > 0 ? (size_t)count : 0;
@@ -94,8 +137,8 @@ bool append_file(bytes *buffer, const char *file) {
 
 #else
 
-bool append_file(bytes *buffer, const char *file) {
-    (void)buffer;
+bool append_file_up_to(bytes *buffer, const char *file, double most) {
+    (void)buffer, (void)most;
     return fail("cannot read %s: this build has no zlib; install it (on Debian, zlib1g-dev) and "
                 "build again",
                 file);

@@ -54,6 +54,20 @@ void put_json_number(FILE *stream, const char *before, double number) {
         fprintf(stream, "%snull", before);
 }
 
+static void escape_csv(FILE *stream, char c) {
+    if (c == '"')
+        fputc(c, stream);
+    escape_terminal(stream, c);
+}
+
+void put_csv_string(FILE *stream, const char *text) {
+    const char *start = text + strspn(text, " ");
+    const bool is_negative_number = *start == '-' && !start[1 + strspn(start + 1, "0123456789")];
+    fputs(*start && strchr("=+-@", *start) && !is_negative_number ? "\"'" : "\"", stream);
+    put_text(stream, text, escape_csv);
+    fputc('"', stream);
+}
+
 void put_html(FILE *stream, const char *text) { put_text(stream, text, escape_html); }
 
 void put_padded(FILE *stream, const char *text, int width) {

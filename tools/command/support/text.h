@@ -14,6 +14,9 @@ void put_json_number(FILE *stream, const char *before, double number);
 /* Good between tags, and in a quoted attribute. */
 void put_html(FILE *stream, const char *text);
 
+/* In quotes. Text that a spreadsheet would take for a formula gets an apostrophe in front. */
+void put_csv_string(FILE *stream, const char *text);
+
 /* For a terminal: control characters become '?', and spaces fill it up to `width` characters. */
 void put_padded(FILE *stream, const char *text, int width);
 

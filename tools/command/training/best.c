@@ -81,8 +81,9 @@ static bool read_own_best(const model *m, const char *file_name, double numbers[
     const char *text = wgt_file_load(file, tensors, file_name) == WGT_OK
                            ? wgt_file_metadata(file, BEST_KEY)
                            : NULL;
-    bool is_own = text && read_list(text, read_nonnegative, numbers, sizeof *numbers) == 3 &&
-                  numbers[0] <= INT32_MAX && value_starts(file, m->saved, FINGERPRINT_KEY) &&
+    bool is_own = text && read_list(text, read_number, numbers, sizeof *numbers) == 3 &&
+                  numbers[0] >= 0 && numbers[0] <= INT32_MAX &&
+                  value_starts(file, m->saved, FINGERPRINT_KEY) &&
                   value_starts(file, m->saved, HISTORY_KEY);
     wgt_store_free(tensors);
     wgt_file_free(file);
@@ -106,7 +107,7 @@ bool find_earlier_best(best_epoch *b, const model *m, const char *resumed_path) 
         if (!read_own_best(m, file.text, numbers))
             continue;
         b->epoch = (int64_t)numbers[0]; /* a later file is a better one */
-        b->score = (measurement){numbers[1], numbers[2], false};
+        b->score = (measurement){.accuracy = numbers[1], .loss = numbers[2]};
         b->file = file;
     }
     return !b->file.text[0] || load_snapshot(b, m);

@@ -192,11 +192,12 @@ static bool find_zero_start(findings *f, const evidence *e) {
                        name_of_layer(e->model, 0).text, e->layers[0].gradient);
 }
 
-/* Equal scores cost log(classes) under softmax, and classes - 1 under the SVM loss. */
+/* Equal scores cost log(classes) under softmax, classes - 1 under the SVM loss, and 1 in a
+ * regression. */
 static bool find_wild_start(findings *f, const evidence *e) {
     const recipe *r = &e->model->recipe;
     const double classes = (double)e->model->classes.count;
-    const double fair = r->loss == SVM_LOSS ? classes - 1 : log(classes);
+    const double fair = is_regression(r) ? 1 : r->loss == SVM_LOSS ? classes - 1 : log(classes);
     double penalty = 0;
     for (size_t i = 0; i < layer_count(e->model); i++)
         penalty += r->reg / 2 * e->first_norms[i] * e->first_norms[i];

@@ -21,8 +21,12 @@ typedef struct standing {
     double skill, noise;     /* NaN without samples; noise is the skill's standard error */
 } standing;
 
-static bool judge(standing *s, double accuracy, split part, int64_t classes) {
-    int64_t *counts = allocate((size_t)classes, sizeof *counts), most = 0;
+static bool judge(standing *s, double accuracy, split part, const model *m) {
+    if (is_regression(&m->recipe)) { /* guessing the mean explains nothing */
+        *s = (standing){accuracy, 0, accuracy, 1 / (double)part.count};
+        return true;
+    }
+    int64_t *counts = allocate((size_t)m->classes.count, sizeof *counts), most = 0;
     if (!counts)
         return false;
     for (int64_t i = 0; i < part.count; i++)
@@ -59,8 +63,8 @@ static bool has_stalled(const trainer *t, standing training, standing held, diag
     const double first = t->journal.now.first_loss, last = last_epoch(t)->loss;
     if (are_near_chance(training, held))
         snprintf(d->verdict, sizeof d->verdict,
-                 "The net learned nothing: its training accuracy is %.1f%%, and chance is %.1f%%.",
-                 100 * training.accuracy, 100 * training.chance);
+                 "The net learned nothing: its training %s is %.1f%%, and chance is %.1f%%.",
+                 accuracy_name(&t->model->recipe), 100 * training.accuracy, 100 * training.chance);
     else if (is_flat(first, last, steps_done(t), fmax(training.skill, held.skill)))
         snprintf(d->verdict, sizeof d->verdict,
                  "The net has stalled: its loss began at %.4g, and is still %.4g.", first, last);
@@ -73,9 +77,9 @@ static bool has_memorized(const trainer *t, standing training, standing held, di
         t->parts.validation.count < RELIABLE_COUNT || t->model->recipe.train_size)
         return false;
     snprintf(d->verdict, sizeof d->verdict,
-             "The net learned nothing that carries over: its validation accuracy is %.1f%%, and "
+             "The net learned nothing that carries over: its validation %s is %.1f%%, and "
              "chance is %.1f%%.",
-             100 * held.accuracy, 100 * held.chance);
+             accuracy_name(&t->model->recipe), 100 * held.accuracy, 100 * held.chance);
     return true;
 }
 
@@ -123,12 +127,13 @@ static bool explain_gap(const trainer *t, double accuracy, findings *causes) {
     layer_reading *layers = allocate(layer_count(t->model), sizeof *layers);
     const evidence found = evidence_of(t, layers);
     const bool ok = layers && examine(t, layers);
+    const bool is_fit = is_regression(&t->model->recipe);
     if (ok && !find_high_rate(causes, &found))
-        add_finding(
-            causes,
-            "It gets %.1f%% of the %s training samples right, so it may know them by heart; "
-            "check that the labels belong to the samples, or get more samples.",
-            100 * accuracy, text_of_count(t->parts.train.count).text);
+        add_finding(causes,
+                    "It %s %.1f%% of the %s training samples%s, so it may know them by heart; "
+                    "check that the labels belong to the samples, or get more samples.",
+                    is_fit ? "explains" : "gets", 100 * accuracy,
+                    text_of_count(t->parts.train.count).text, is_fit ? "' variance" : " right");
     free(layers);
     return ok;
 }
@@ -150,10 +155,9 @@ bool diagnose(const trainer *t, diagnosis *result) {
         note_symptoms(t, &result->causes);
         return true;
     }
-    const int64_t classes = t->model->classes.count;
     standing training, held;
-    if (!judge(&training, last_epoch(t)->accuracy, t->parts.train, classes) ||
-        !judge(&held, last_epoch(t)->validation_accuracy, t->parts.validation, classes))
+    if (!judge(&training, last_epoch(t)->accuracy, t->parts.train, t->model) ||
+        !judge(&held, last_epoch(t)->validation_accuracy, t->parts.validation, t->model))
         return false;
     if (has_stalled(t, training, held, result))
         return explain_stall(t, are_near_chance(training, held), result);

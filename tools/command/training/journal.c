@@ -5,8 +5,16 @@
 #include <string.h>
 
 #include "tools/command/support/errors.h"
+#include "tools/command/support/text.h"
 
 enum { POINTS_PER_EPOCH = 16, NUMBER_SIZE = 26 };
+
+void print_accuracies_as_json(FILE *stream, epoch_result r, bool is_regression) {
+    put_json_number(stream, is_regression ? ", \"train_r2\": " : ", \"train_acc\": ", r.accuracy);
+    put_json_number(stream, ", \"val_loss\": ", r.validation_loss);
+    put_json_number(stream,
+                    is_regression ? ", \"val_r2\": " : ", \"val_acc\": ", r.validation_accuracy);
+}
 
 bool journal_add_step(journal *j, double loss, double hits, int64_t samples, int64_t per_epoch) {
     tally *now = &j->now;

@@ -20,6 +20,9 @@ typedef struct epoch_result {
     double validation_loss, validation_accuracy; /* NaN without a validation part */
 } epoch_result;
 
+/* All but the training loss, as further members of a JSON object. */
+void print_accuracies_as_json(FILE *stream, epoch_result r, bool is_regression);
+
 typedef struct curve_point {
     double epoch, loss;
 } curve_point;

@@ -5,6 +5,7 @@
 
 #include "tools/command/support/errors.h"
 #include "tools/command/support/ranks.h"
+#include "tools/command/support/text.h"
 
 /* One pass over some samples, and what is kept of their scores. */
 typedef struct pass {
@@ -22,7 +23,7 @@ static double mean_loss(const model *m, const scored_batch *batch, const int64_t
     const wgt_var scores = wgt_tensor(m->tape, WGT_FLOAT32, WGT_SHAPE(batch->count, batch->classes),
                                       batch->scores, role);
     return wgt_item(model_loss(
-        m, scores, wgt_tensor(m->tape, WGT_INDEX, WGT_SHAPE(batch->count), labels, role)));
+        m, scores, wgt_tensor(m->tape, label_type(m), WGT_SHAPE(batch->count), labels, role)));
 }
 
 static bool note_batch(void *user, const scored_batch *batch) {
@@ -35,7 +36,7 @@ static bool note_batch(void *user, const scored_batch *batch) {
         const float *scores = scores_at(batch, i);
         const int64_t guess = best_class(scores, batch->classes);
         prediction *made = &p->predictions[batch->start + i];
-        made->guess = (float)guess;
+        made->guess = is_regression(&p->model->recipe) ? scores[0] : (float)guess;
         if (p->wants_probabilities && guess != labels[i])
             made->log_probability = (float)(scores[guess] - log_partition(scores, batch->classes));
     }
@@ -57,6 +58,15 @@ static double accuracy_of(const prediction *predictions, split part) {
     return (double)hits / (double)part.count;
 }
 
+static void measure_errors(measurement *result, const prediction *predictions, split part) {
+    const double variance = moments_of_labels(part).variance;
+    double error = 0;
+    for (int64_t i = 0; i < part.count; i++)
+        error += pow(predictions[i].guess - label_value(part.labels, i), 2) / (double)part.count;
+    result->rmse = sqrt(error);
+    result->accuracy = variance > 0 ? 1 - error / variance : NAN;
+}
+
 /* Each rank leaves the others' predictions at zero, so the sum is all of them. */
 static bool measure_together(pass p, split part, measurement *result, prediction *predictions) {
     const share own = share_of(part.count, 1);
@@ -65,13 +75,16 @@ static bool measure_together(pass p, split part, measurement *result, prediction
     float loss = p.overflowed ? NAN : (float)(p.loss / (double)part.count);
     if (!ranks_sum(&loss, 1) || !ranks_sum((float *)predictions, 2 * (size_t)part.count))
         return false;
-    *result = (measurement){accuracy_of(predictions, part), p.wants_loss ? loss : NAN,
-                            .overflowed = !isfinite(loss)};
+    *result = (measurement){NAN, p.wants_loss ? loss : NAN, .overflowed = !isfinite(loss), NAN};
+    if (is_regression(&p.model->recipe))
+        measure_errors(result, predictions, part);
+    else
+        result->accuracy = accuracy_of(predictions, part);
     return true;
 }
 
 static bool measure_in(pass p, split part, measurement *result, prediction **predictions) {
-    *result = (measurement){NAN, NAN, false};
+    *result = (measurement){NAN, NAN, false, NAN};
     *predictions = part.count > 0 ? allocate((size_t)part.count, sizeof **predictions) : NULL;
     const bool ok = *predictions ? measure_together(p, part, result, *predictions) : !part.count;
     if (!ok || result->overflowed) {
@@ -90,6 +103,22 @@ bool measure(model *m, split part, bool wants_loss, measurement *result) {
     const bool ok = measure_in((pass){m, .wants_loss = wants_loss}, part, result, &predictions);
     free(predictions);
     return ok;
+}
+
+void print_measurement(FILE *stream, const model *m, measurement result, const char *part) {
+    if (is_regression(&m->recipe))
+        fprintf(stream, "rmse_%s:%g\n", part, result.rmse);
+    fprintf(stream, "%s_%s:%f\n", accuracy_key(&m->recipe), part, result.accuracy);
+}
+
+void print_measurement_as_json(FILE *stream, const model *m, measurement result, const char *part) {
+    if (is_regression(&m->recipe)) {
+        fprintf(stream, "\"rmse_%s\"", part);
+        put_json_number(stream, ": ", result.rmse);
+        fputs(", ", stream);
+    }
+    fprintf(stream, "\"%s_%s\"", accuracy_key(&m->recipe), part);
+    put_json_number(stream, ": ", result.accuracy);
 }
 
 prediction *predict_alone(model *m, split part) {

@@ -8,13 +8,19 @@
 typedef struct measurement {
     double accuracy, loss; /* NaN if there are no samples */
     bool overflowed;       /* a score or the loss is not finite */
+    double rmse;           /* of a regression, whose accuracy is R squared */
 } measurement;
 
 bool measure(model *m, split part, bool wants_loss, measurement *result);
 
+/* Such as "acc_test:0.5", or for a regression "rmse_test:" and "r2_test:"; and the same as members
+ * of a JSON object. */
+void print_measurement(FILE *stream, const model *m, measurement result, const char *part);
+void print_measurement_as_json(FILE *stream, const model *m, measurement result, const char *part);
+
 /* A model's answer for one sample. Both are floats, which ranks can add up. */
 typedef struct prediction {
-    float guess;           /* the class with the highest score */
+    float guess;           /* the class with the highest score, or the value */
     float log_probability; /* of that class, if it is not the label */
 } prediction;
 

@@ -26,7 +26,8 @@ wgt_var record_objective(const model *m, wgt_var samples, wgt_var labels, wgt_va
 static wgt_var record_batch(const model *m, split batch, objective *parts) {
     wgt_var samples = wgt_tensor(m->tape, batch.type, WGT_SHAPE(batch.count, batch.features),
                                  batch.pixels, WGT_DATA);
-    wgt_var labels = wgt_tensor(m->tape, WGT_INDEX, WGT_SHAPE(batch.count), batch.labels, WGT_DATA);
+    wgt_var labels =
+        wgt_tensor(m->tape, label_type(m), WGT_SHAPE(batch.count), batch.labels, WGT_DATA);
     wgt_var step = wgt_full(m->tape, WGT_INDEX, WGT_SCALAR_SHAPE, 0);
     wgt_var loss = record_objective(m, wgt_named(samples, "samples"), wgt_named(labels, "labels"),
                                     step, parts);

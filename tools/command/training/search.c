@@ -91,9 +91,14 @@ const char *ending_name(ending e) {
     return e == FINISHED ? "finished" : e == STOPPED ? "stopped" : "diverged";
 }
 
+static bool ranks_regressions(const search *s) {
+    return s->leader && is_regression(&s->leader->model.recipe);
+}
+
 void print_ranking(FILE *stream, const search *s) {
-    fprintf(stream, "%4s  %-10s %-10s %9s %9s %9s\n", "rank", "lr", "reg", "train acc", "val_acc",
-            "val_loss");
+    const bool by_r2 = ranks_regressions(s);
+    fprintf(stream, "%4s  %-10s %-10s %9s %9s %9s\n", "rank", "lr", "reg",
+            by_r2 ? "train r2" : "train acc", by_r2 ? "val_r2" : "val_acc", "val_loss");
     for (size_t i = 0; i < s->tried; i++) {
         const trial *t = &s->ranking[i];
         fprintf(stream, "%4zu  %-10s %-10s ", i + 1, t->rate, t->reg);
@@ -112,9 +117,7 @@ void print_ranking_as_json(FILE *stream, const search *s) {
         put_json_number(stream, i ? ", {\"lr\": " : "{\"lr\": ", strtod(t->rate, NULL));
         put_json_number(stream, ", \"reg\": ", strtod(t->reg, NULL));
         fprintf(stream, ", \"status\": \"%s\"", ending_name(t->ending));
-        put_json_number(stream, ", \"train_acc\": ", t->result.accuracy);
-        put_json_number(stream, ", \"val_loss\": ", t->result.validation_loss);
-        put_json_number(stream, ", \"val_acc\": ", t->result.validation_accuracy);
+        print_accuracies_as_json(stream, t->result, ranks_regressions(s));
         fputc('}', stream);
     }
     fputc(']', stream);

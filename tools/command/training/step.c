@@ -12,6 +12,18 @@ enum { SUMS = STEP + 1, UPDATE_INPUTS };
 enum { LOSS, HITS, METRICS };
 _Static_assert(METRICS + MAX_PARAMETERS <= MAX_OUTPUTS, "a graph has room for them");
 
+/* Under --optimizer muon, the hidden layers' weights get this, and the others AdamW at a share of
+ * the rate. */
+static wgt_optimizer muon_of(const recipe *r) {
+    return (wgt_optimizer){.size = sizeof(wgt_optimizer),
+                           .method = WGT_MUON,
+                           .name = "optimizer.muon",
+                           .momentum = 0.8,
+                           .newton_steps = 3,
+                           .weight_decay = r->weight_decay};
+}
+static const double adam_share_of_rate = 0.125;
+
 /* ---- The graphs -------------------------------------------------------------------------- */
 
 static void get_parameters(const stepper *s, wgt_tape *tape, wgt_var *parameters) {
@@ -26,10 +38,15 @@ static wgt_var scheduled_rate(const stepper *s, const wgt_var *inputs) {
     return wgt_mul(inputs[RATE], wgt_cast(factor, WGT_FLOAT32));
 }
 
-/* The two-layer net's training accuracy comes from a pass of its own. */
-static wgt_var count_hits(const model *m, wgt_var scores, wgt_var labels) {
+/* The two-layer net's training accuracy comes from a pass of its own. A regression's loss is
+ * 1 - R^2, so its hits are such that their mean is R^2. */
+static wgt_var count_hits(const model *m, const objective *parts) {
+    const wgt_var scores = parts->scores, labels = parts->labels;
     if (m->recipe.model == TWO_LAYER)
         return wgt_full(scores.tape, WGT_FLOAT32, WGT_SCALAR_SHAPE, 0);
+    if (is_regression(&m->recipe))
+        return wgt_scale(wgt_sub(wgt_constant(scores.tape, 1), parts->data_loss),
+                         (double)wgt_size(labels));
     return wgt_sum(wgt_cast(wgt_equal(wgt_argmax(scores, -1), labels), WGT_FLOAT32), WGT_ALL_AXES);
 }
 
@@ -62,9 +79,21 @@ static size_t record_gradients(void *self, const wgt_var *inputs, wgt_var *outpu
     if (rank_count() > 1)
         loss = wgt_mul(loss, inputs[WEIGHT]);
     outputs[LOSS] = loss;
-    outputs[HITS] = count_hits(m, parts.scores, labels);
+    outputs[HITS] = count_hits(m, &parts);
     differentiate(s, inputs, loss, outputs + METRICS);
     return METRICS + s->parameter_count;
+}
+
+static void optimize(const stepper *s, const wgt_var *parameters, const wgt_var *gradients,
+                     wgt_var rate) {
+    const model *m = s->model;
+    const wgt_optimizer muon = muon_of(&m->recipe);
+    const size_t n = s->muon_count;
+    if (n > 0)
+        wgt_optimizer_step(&muon, m->store, parameters, gradients, n, rate);
+    wgt_optimizer_step(&s->optimizer, m->store, parameters + n, gradients + n,
+                       s->parameter_count - n,
+                       m->recipe.optimizer == MUON ? wgt_scale(rate, adam_share_of_rate) : rate);
 }
 
 static void descend(const stepper *s, const wgt_var *inputs, const wgt_var *gradients) {
@@ -74,8 +103,7 @@ static void descend(const stepper *s, const wgt_var *inputs, const wgt_var *grad
         for (size_t i = 0; i < s->parameter_count; i++)
             wgt_assign(parameters[i], wgt_sub(parameters[i], gradients[i]));
     else
-        wgt_optimizer_step(&s->optimizer, s->model->store, parameters, gradients,
-                           s->parameter_count, scheduled_rate(s, inputs));
+        optimize(s, parameters, gradients, scheduled_rate(s, inputs));
 }
 
 static size_t record_whole(void *self, const wgt_var *inputs, wgt_var *outputs) {
@@ -122,7 +150,7 @@ bool take_step(stepper *s, int64_t step, double rate, step_result *result) {
         [RATE] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &single_rate},
         [STEP] = {WGT_INDEX, WGT_SCALAR_SHAPE, &step},
         [SAMPLES] = {train.type, WGT_SHAPE(train.count, train.features), train.pixels},
-        [LABELS] = {WGT_INDEX, WGT_SHAPE(train.count), train.labels},
+        [LABELS] = {label_type(s->model), WGT_SHAPE(train.count), train.labels},
         [BATCH] = {WGT_INDEX, WGT_SHAPE(picked.count), picked.indices},
         [WEIGHT] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &weight},
     };
@@ -154,8 +182,8 @@ bool take_trial_step(const stepper *s, model *copy, int64_t count) {
 
 static wgt_optimizer optimizer_of(const recipe *r) {
     wgt_optimizer optimizer = {.size = sizeof optimizer, .weight_decay = r->weight_decay};
-    if (r->optimizer == ADAM || r->optimizer == ADAMW)
-        optimizer.method = r->optimizer == ADAMW ? WGT_ADAMW : WGT_ADAM;
+    if (r->optimizer == ADAM || r->optimizer == ADAMW || r->optimizer == MUON)
+        optimizer.method = r->optimizer == ADAM ? WGT_ADAM : WGT_ADAMW;
     if (r->optimizer == RMSPROP)
         optimizer.method = WGT_RMSPROP;
     if (r->optimizer == MOMENTUM || r->optimizer == NESTEROV)
@@ -174,18 +202,34 @@ static wgt_schedule schedule_of(const recipe *r, int64_t steps) {
     return schedule;
 }
 
+/* The layers were recorded in order, so the first matrices and filters are the hidden ones. */
+static void put_hidden_weights_first(stepper *s, wgt_var *parameters) {
+    for (size_t i = 0; i < s->parameter_count && s->muon_count < s->model->recipe.hidden.count; i++)
+        if (wgt_shape_of(parameters[i]).rank > 1) {
+            const wgt_var weight = parameters[i];
+            parameters[i] = parameters[s->muon_count];
+            parameters[s->muon_count++] = weight;
+        }
+}
+
 /* Lists the parameters that the dry run has put on the tape, and adds the optimizer's state for
  * them. */
 static bool take_parameters(stepper *s) {
     const model *m = s->model;
     wgt_var parameters[MAX_PARAMETERS];
     s->parameter_count = wgt_used_parameters(m->tape, m->store, parameters, MAX_PARAMETERS);
+    if (m->recipe.optimizer == MUON)
+        put_hidden_weights_first(s, parameters);
     s->sum_count = METRICS;
     for (size_t i = 0; i < s->parameter_count; i++) {
         snprintf(s->names[i], sizeof s->names[i], "%s", wgt_node_name(parameters[i]));
         s->sum_count += rank_count() > 1 ? wgt_size(parameters[i]) : 0;
     }
-    wgt_optimizer_setup(&s->optimizer, m->store, parameters, s->parameter_count);
+    const wgt_optimizer muon = muon_of(&m->recipe);
+    wgt_optimizer_setup(&s->optimizer, m->store, parameters + s->muon_count,
+                        s->parameter_count - s->muon_count);
+    if (s->muon_count > 0)
+        wgt_optimizer_setup(&muon, m->store, parameters, s->muon_count);
     return model_has_room(m);
 }
 

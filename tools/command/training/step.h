@@ -14,6 +14,7 @@ typedef struct stepper {
     wgt_schedule schedule;
     char names[MAX_PARAMETERS][32]; /* of the parameters */
     size_t parameter_count;
+    size_t muon_count;  /* the first of them, which Muon updates in place of `optimizer` */
     wgt_tape *rounding; /* the graphs' tape in bfloat16, or NULL if they use the model's */
     graph whole, gradients, update;
     float *sums; /* summed over the ranks: the loss, the hits, and all the gradients */

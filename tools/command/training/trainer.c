@@ -134,10 +134,10 @@ static bool end_epoch(trainer *t) {
     if (!journal_end_epoch(&t->journal, r) || !keep_epoch(t, merit))
         return false;
     progress_hide();
-    fprintf(t->log, "(Epoch %" PRId64 " / %" PRId64 ") train acc:%f", epochs_in(&t->journal),
-            m->recipe.epochs, r.accuracy);
+    fprintf(t->log, "(Epoch %" PRId64 " / %" PRId64 ") train %s:%f", epochs_in(&t->journal),
+            m->recipe.epochs, accuracy_key(&m->recipe), r.accuracy);
     if (validates)
-        fprintf(t->log, ";val_acc:%f", r.validation_accuracy);
+        fprintf(t->log, ";val_%s:%f", accuracy_key(&m->recipe), r.validation_accuracy);
     fputc('\n', t->log);
     return true;
 }
@@ -179,9 +179,9 @@ bool trainer_test(trainer *t) {
                 : measure(t->model, t->parts.test, false, &test)) ||
         !check_scores(t, &test))
         return false;
-    t->test_accuracy = test.accuracy;
+    t->test_accuracy = test.accuracy, t->test_rmse = test.rmse;
     if (t->parts.test.count > 0)
-        fprintf(t->log, "acc_test:%f\n", t->test_accuracy);
+        print_measurement(t->log, t->model, test, "test");
     return true;
 }
 
@@ -221,7 +221,7 @@ static bool start_watching(trainer *t) {
 }
 
 bool trainer_start(trainer *t, const dataset *data, const char *resumed_path) {
-    t->test_accuracy = NAN;
+    t->test_accuracy = t->test_rmse = NAN;
     t->saver = (saver){t->model, &t->provenance, &t->journal, .start = stopwatch_now()};
     t->best.by_accuracy = t->parts.validation.count > 0;
     if (t->save_path)

@@ -23,7 +23,7 @@ typedef struct trainer {
     monitor monitor;                  /* rank 0's */
     double first_norms[MAX_LIST + 1]; /* of each layer's weights, if the recipe shrinks them */
     prediction *test_predictions;     /* for a report; NULL until they are measured */
-    double test_accuracy;             /* NaN until it is measured */
+    double test_accuracy, test_rmse;  /* NaN until they are measured */
     int stopped_by;                   /* the signal that ended the run early, or 0 */
     bool diverged;
 } trainer;

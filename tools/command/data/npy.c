@@ -1,0 +1,192 @@
+/* NumPy's files: .npy, whose numbers the library reads, and .npz, which is a zip of those. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <wengert_models.h>
+#ifdef HAVE_ZIP
+#include <zip.h>
+#endif
+
+#include "tools/command/data/arrays.h"
+#include "tools/command/data/parts.h"
+#include "tools/command/support/errors.h"
+
+enum { HEADER_ROOM = 256 };
+
+/* ---- Numbers ----------------------------------------------------------------------------- */
+
+static bool copy_out(array *a, wgt_store *store, const char *file) {
+    if (!wgt_store_has(store, "array"))
+        return fail("%s is not a .npy file", file);
+    wgt_tape *tape = wgt_tape_new(NULL);
+    const wgt_var x = wgt_param(tape, store, "array");
+    a->type = wgt_type_of(x) == WGT_INDEX ? WGT_FLOAT64 : wgt_type_of(x);
+    a->shape = wgt_shape_of(x);
+    const size_t size = wgt_size(x) * width_of(a->type);
+    bool ok = tape_ok(tape) && (size > 0 || fail("%s holds no data", file)) &&
+              reserve(&a->elements, size);
+    if (ok) {
+        wgt_read(x, a->type, a->elements.data, wgt_size(x));
+        a->elements.size = size;
+    }
+    ok = ok && tape_ok(tape);
+    wgt_tape_free(tape);
+    return ok;
+}
+
+/* From `contents` or, if that is NULL, from the file. */
+static bool read_numbers(array *a, const bytes *contents, const char *file) {
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_file *reader = wgt_file_new(NULL);
+    const bool ok = (contents ? !wgt_file_decode(reader, store, contents->data, contents->size) ||
+                                    fail("%s: %s", file, wgt_file_error(reader))
+                              : file_ok(reader, wgt_file_load(reader, store, file))) &&
+                    copy_out(a, store, file);
+    wgt_file_free(reader);
+    wgt_store_free(store);
+    return ok;
+}
+
+/* ---- Strings ----------------------------------------------------------------------------- */
+
+typedef struct strings {
+    size_t unit;   /* bytes to a character: 4 for the type '<U', or 1 for '|S'; 0 for no strings */
+    size_t length; /* the most characters of one */
+    size_t count;
+    size_t start; /* of the first in the file */
+} strings;
+
+/* Reads a header as NumPy writes it for a list of strings. */
+static strings strings_in(const uint8_t *file, size_t size) {
+    char header[HEADER_ROOM] = "";
+    if (size < 12 || memcmp(file, "\x93NUMPY\1", 7) != 0)
+        return (strings){0};
+    memcpy(header, file + 10, size - 10 < HEADER_ROOM ? size - 10 : HEADER_ROOM - 1);
+    const char *wide = strstr(header, "'<U"), *type = wide ? wide : strstr(header, "'|S");
+    const char *shape = strchr(header, '(');
+    if (!type || !shape)
+        return (strings){0};
+    return (strings){wide ? 4 : 1, strtoul(type + 3, NULL, 10), strtoul(shape + 1, NULL, 10),
+                     10 + (size_t)(file[8] | file[9] << 8)};
+}
+
+static bool append_character(bytes *text, const uint8_t *from, size_t unit) {
+    uint32_t code = 0;
+    for (size_t i = unit; i-- > 0;)
+        code = code << 8 | from[i];
+    const size_t more = unit == 1 || code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    uint8_t utf8[4];
+    for (size_t i = more; i > 0; i--, code >>= 6)
+        utf8[i] = (uint8_t)(0x80 | (code & 0x3f));
+    utf8[0] = (uint8_t)(more ? 0xff00U >> (more + 1) | code : code);
+    return !utf8[0] || append(text, utf8, more + 1);
+}
+
+static bool read_strings(array *a, const bytes *contents, strings s, const char *file) {
+    if (s.count == 0 || s.length == 0 ||
+        (double)s.start + (double)s.count * (double)s.length * (double)s.unit !=
+            (double)contents->size)
+        return fail("%s is damaged, or is not one list of strings", file);
+    *a = (array){.shape = WGT_SHAPE((int64_t)s.count), .is_text = true};
+    bool ok = true;
+    for (size_t i = 0; ok && i < s.count * s.length; i++)
+        ok = append_character(&a->elements, contents->data + s.start + i * s.unit, s.unit) &&
+             ((i + 1) % s.length != 0 || append(&a->elements, "", 1));
+    return ok;
+}
+
+bool decode_npy(array *a, const bytes *contents, const char *origin) {
+    const strings s = strings_in(contents->data, contents->size);
+    return s.unit ? read_strings(a, contents, s, origin) : read_numbers(a, contents, origin);
+}
+
+static bool holds_strings(const char *file) {
+    uint8_t start[HEADER_ROOM];
+    FILE *stream = is_file(file) ? fopen(file, "rb") : NULL;
+    if (!stream)
+        return false;
+    const size_t size = fread(start, 1, sizeof start, stream);
+    fclose(stream);
+    return strings_in(start, size).unit != 0;
+}
+
+bool read_npy(array *a, const char *file) {
+    if (!holds_strings(file))
+        return read_numbers(a, NULL, file);
+    bytes contents = {0};
+    const bool ok = append_file(&contents, file) && decode_npy(a, &contents, file);
+    free(contents.data);
+    return ok;
+}
+
+/* ---- Archives ---------------------------------------------------------------------------- */
+
+#ifdef HAVE_ZIP
+
+static bool unpack(bytes *contents, zip_t *archive, const char *name, const char *file) {
+    zip_stat_t entry;
+    zip_file_t *stream = zip_stat(archive, name, 0, &entry) ? NULL : zip_fopen(archive, name, 0);
+    if (!stream)
+        return fail("%s: cannot read %s: %s", file, name, zip_strerror(archive));
+    bool ok = may_unpack_to(file, (double)entry.size, "if it should, unzip it") &&
+              reserve(contents, entry.size + 1);
+    /* The checksum is compared only by a read that meets the end. */
+    if (ok && (zip_fread(stream, contents->data, entry.size) != (zip_int64_t)entry.size ||
+               zip_fread(stream, contents->data + entry.size, 1) != 0))
+        ok = fail("%s: %s is damaged; save it again", file, name);
+    contents->size = ok ? entry.size : 0;
+    zip_fclose(stream);
+    return ok;
+}
+
+static bool read_member(dataset *data, images *part, int kind, const char *name, void *archive) {
+    const path origin = path_in(data->source.text, name);
+    bytes contents = {0};
+    array a = {0};
+    const bool ok = unpack(&contents, archive, name, data->source.text) &&
+                    decode_npy(&a, &contents, origin.text) &&
+                    take_array(data, part, kind, &a, origin.text);
+    free(contents.data);
+    free(a.elements.data);
+    return ok;
+}
+
+static bool cast_members(cast *c, zip_t *archive, const char *file) {
+    if (zip_name_locate(archive, "arr_2.npy", 0) >= 0)
+        return fail("%s has three or more arrays with no names; save them as numpy.savez(FILE, "
+                    "X_train=..., y_train=...)",
+                    file);
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
+        const char *name = zip_get_name(archive, (zip_uint64_t)i, 0);
+        if (name && !add_to_cast(c, name, role_of_array(name), file))
+            return false;
+    }
+    return true;
+}
+
+bool read_npz(dataset *data, const char *file, dataset_parts wanted) {
+    int code = 0;
+    zip_t *archive = zip_open(file, ZIP_RDONLY, &code);
+    if (!archive) {
+        zip_error_t error;
+        zip_error_init_with_code(&error, code);
+        fail("cannot read %s: %s", file, zip_error_strerror(&error));
+        zip_error_fini(&error);
+        return false;
+    }
+    cast members = {0};
+    const bool ok = cast_members(&members, archive, file) &&
+                    read_cast(data, &members, wanted, array_names, read_member, archive);
+    zip_discard(archive);
+    return ok;
+}
+
+#else
+
+bool read_npz(dataset *data, const char *file, dataset_parts wanted) {
+    (void)data, (void)wanted;
+    return fail("cannot read %s: this build has no libzip; install it (on Debian, libzip-dev) and "
+                "build again, or unzip the file",
+                file);
+}
+
+#endif

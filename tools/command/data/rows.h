@@ -1,0 +1,15 @@
+/* A table's rows as samples. */
+#ifndef TOOLS_COMMAND_DATA_ROWS_H
+#define TOOLS_COMMAND_DATA_ROWS_H
+
+#include "tools/command/data/columns.h"
+
+/* Reads a table into a part of the data set, without the rows that have no target. Empty columns
+ * are first chosen from it. Beside a training part, a table with no target is passed over. */
+bool read_table_part(dataset *data, images *part, const char *file, const read_request *how);
+
+/* Reads every row, with no labels. Sets `unknown` to the number of cells whose category has no
+ * feature. */
+bool read_table_batch(images *part, const char *file, const columns *known, size_t *unknown);
+
+#endif

@@ -1,0 +1,36 @@
+/* A table: its cells, the names of its columns, and how its numbers are written. */
+#ifndef TOOLS_COMMAND_DATA_TABLE_H
+#define TOOLS_COMMAND_DATA_TABLE_H
+
+#include "tools/command/data/cells.h"
+#include "tools/command/data/words.h"
+
+/* What the cells of a column are, without the missing ones. */
+typedef struct census {
+    size_t numbers, texts;
+    const cell_row *first_text;
+    unsigned marks; /* of the numbers that fit only one decimal mark */
+} census;
+
+typedef struct data_table {
+    cells cells; /* without the header */
+    bool has_header;
+    word_set names; /* "column N" where the file gives none */
+    census *census; /* of each column */
+    unsigned marks; /* of all the columns of numbers */
+} data_table;
+
+/* `known` has the names to expect in the header, or is empty. Call table_free even after a
+ * failure. */
+bool read_table(data_table *t, const char *file, const word_set *known);
+void table_free(data_table *t);
+
+bool is_missing(const char *cell);
+
+/* Whether the column holds numbers, with perhaps a few cells that are mistakes. */
+bool is_numeric(const census *c);
+
+/* Sets `value`, to NaN for a missing one. Fails for text, and for a number that is ambiguous. */
+bool read_number_in(const data_table *t, const cell_row *row, size_t column, double *value);
+
+#endif
