@@ -10,7 +10,13 @@ from pathlib import PurePosixPath
 from harness import BUILD, ROOT
 
 # The public header, and the headers that include nothing of ours.
-FOR_ALL = {"core/wengert.h", "core/wengert.hpp", "core/base/json.h", "core/base/sized.h", "core/base/utf8.h"}
+FOR_ALL = {
+    "core/wengert.h",
+    "core/wengert.hpp",
+    "core/base/json.h",
+    "core/base/sized.h",
+    "core/base/utf8.h",
+}
 # Lowest first. Each may use only itself and those before it.
 LAYERS = [
     "core/base",

@@ -49,7 +49,9 @@ class ArraysTest(OwnDataTest):
         self.assert_refused(["train", "--data", both], "'x_train.npy' and 'X.npy'")
 
     def test_a_validation_part_of_its_own(self):
-        folder = self.folder_of({"X_train.npy": X, "y_train.npy": Y, "x_val.npy": X, "y_val.npy": Y})
+        folder = self.folder_of(
+            {"X_train.npy": X, "y_train.npy": Y, "x_val.npy": X, "y_val.npy": Y}
+        )
         self.assertEqual(self.saved(folder)[0]["validation"], "own")
         log = self.wengert("train", "--resume", "model", "--epochs", "2").stderr
         self.assertIn("60 samples to train, 60 to validate", log)

@@ -120,7 +120,9 @@ def rk4(start: Array, _: Array, scan: Any) -> Array:
 
 def gp(p: Array, data: Array, _: Any) -> Array:
     (x, y), (length, signal, noise) = data.reshape(2, -1), jnp.exp(p)
-    covariance = signal * jnp.exp(-0.5 / length**2 * (x[:, None] - x) ** 2) + noise * jnp.eye(x.size)
+    covariance = signal * jnp.exp(-0.5 / length**2 * (x[:, None] - x) ** 2) + noise * jnp.eye(
+        x.size
+    )
     factor = lax.linalg.cholesky(covariance, symmetrize_input=False)
     return (0.5 * solve_triangular(factor, y, lower=True) ** 2 + jnp.log(factor.diagonal())).sum()
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/base/utf8.h"
-#include "tools/command/data/images.h"
 #include "tools/command/support/errors.h"
 
 bool add_class_name(class_names *classes, const char *text, size_t length) {

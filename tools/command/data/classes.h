@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { MAX_CLASSES = 65536 };
+
 /* Starts as zeros. */
 typedef struct class_names {
     int64_t count;

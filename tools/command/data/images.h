@@ -7,8 +7,6 @@
 #include "tools/command/data/words.h"
 #include "tools/command/support/files.h"
 
-enum { MAX_CLASSES = 65536 };
-
 /* A relative difference below this is taken for float64 rounding error. */
 #define FLOAT64_NOISE 1e-15
 
