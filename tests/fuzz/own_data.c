@@ -29,12 +29,13 @@ static void read_again(const char *file, const columns *chosen) {
     char *text = join_columns(chosen);
     columns saved = {0};
     images batch = {0};
+    bytes notes = {0};
     REQUIRE(explained(read_columns(&saved, text, "model")) && saved.features == chosen->features);
-    if (explained(read_table_batch(&batch, file, &saved, &(size_t){0})))
+    if (explained(read_table_batch(&batch, file, &saved, &notes)))
         check_samples(&batch);
     images_free(&batch);
     columns_free(&saved);
-    free(text);
+    free(text), free(notes.data);
 }
 
 static bool run_table(const uint8_t *bytes, size_t size) {

@@ -51,6 +51,12 @@ class RegressionTest(ToolTest):
         self.assertIn("acc_test", self.train("--loss", "softmax", "--epochs", "1"))
         self.write("train", 200, lambda y: y // 100)
         self.assertIn("acc_test", self.train("--epochs", "1"))
+        self.write("train", 400, lambda y: y // 40)
+        self.assertIn("give --loss squared", self.wengert("train", "--data", ".").stderr)
+
+    def test_the_two_layer_recipe_suits_its_rate(self):
+        self.write("train", 300)
+        self.assertGreater(self.train("--batch-size", "16")["epochs"][-1]["val_r2"], 0.9)
 
     def test_a_search_ranks_by_the_explained_variance(self):
         self.write("train", 200)

@@ -159,7 +159,7 @@ class TablesTest(ToolTest):
     def test_a_gap_gets_the_mean_of_the_training_rows_alone(self):
         saved = self.tensors(with_cell(1, 1, "NA"))
         metadata = read_safetensors(self.folder / "model")[0]
-        kind, name, fill = metadata["columns"].split("\n")[1].split("\t")
+        kind, name, fill = metadata["columns"].split("\n")[2].split("\t")
         mean = sum(float(row[1]) for row in ROWS[1:48]) / 47
         self.assertEqual((kind, name), ("number-with-gaps", "price"))
         self.assertAlmostEqual(float(fill), mean, delta=1e-3)
@@ -183,6 +183,34 @@ class TablesTest(ToolTest):
         self.assertIn("taken as missing: 1", log)
         narrow = self.write(text_of([row[1:] for row in [HEADER, *ROWS]]))
         self.assert_refused(["predict", "model", narrow], "no column 'Größe'")
+
+    def test_predict_keeps_the_decimal_mark_of_the_training(self):
+        for separator in ";\t":
+            self.train(text_of(respelled(lambda x: grouped(x, ".,")), delimiter=separator))
+            unsure, plain = (
+                text_of([HEADER, ["1", price, "red", ""]], delimiter=separator)
+                for price in ("2.500", "2500")
+            )
+            self.assertEqual(self.scores(unsure), self.scores(plain))
+
+    def test_predict_says_what_could_surprise(self):
+        self.train(text_of(ROWS))
+        log = self.wengert("predict", "model", self.write(text_of([*ROWS, [""] * 4]))).stderr
+        self.assertRegex(log, "matched by their order.\n.*no answer and no index: 1")
+        self.assert_refused(["predict", "model", self.write("0,1,2\n1,2000,red\n")], "no column")
+        self.scores("0,9000,red\n")  # far above the others, and yet a fair price
+        cents = text_of([[a, f"{float(b) * 100}", *rest] for a, b, *rest in ROWS])
+        self.assert_refused(["predict", "model", self.write(cents)], "the column 'column 2' is far")
+
+    def test_columns_of_numbers_and_text(self):
+        def table(cell):
+            return text_of([["a", "b", "y"]] + [[cell(i), i % 7, "pq"[i % 2]] for i in range(100)])
+
+        self.assertIn("a: 4 categories", self.train(table(lambda i: i % 3 if i % 20 else "3+")))
+        self.assertIn("a: left out", self.train(table(lambda i: i if i % 4 else f"PC {i}")))
+        self.assertIn("a: numbers", self.train(table(lambda i: 1900 + i)))
+        spoilt = self.write(table(lambda i: i if i % 4 else "unknown"))
+        self.assert_refused(["train", "--data", spoilt], "line 2", "'unknown'")
 
     def test_no_text_in_the_csv_of_predict_is_a_formula(self):
         names = {"cat": '=HYPERLINK("x")', "dog": "@a,b", "émeu": "-1"}

@@ -36,6 +36,9 @@ class WhiteningTest(ToolTest):
             self.wengert("export", "model", "-o", "net.c")
             self.succeed("cc", "-fsyntax-only", "net.c")
 
+    def test_few_samples_get_small_batches(self):
+        self.assertEqual(self.train("--model mlp-whitened --hidden 4 --epochs 1")["iterations"], 3)
+
     def test_a_resumed_run_ends_as_an_unbroken_one(self):
         for model in MODELS:
             flags = f"--model {model} --hidden 8,8 --schedule flat --warmup 0 --batch-size 24"

@@ -41,20 +41,20 @@ typedef struct printer {
 /* ---- Scoring ----------------------------------------------------------------------------- */
 
 static bool read_rows(const model *m, answer *a) {
-    size_t unknown;
-    if (!read_table_batch(&a->samples, a->input, &m->columns, &unknown))
-        return false;
-    if (unknown > 0) {
-        put_padded(stderr, a->input, 0);
-        fprintf(stderr,
-                ": cells with a category that the model does not use, taken as missing: %zu\n",
-                unknown);
-    }
-    return true;
+    bytes notes = {0};
+    const bool ok = read_table_batch(&a->samples, a->input, &m->columns, &notes);
+    put_lines(stderr, (const char *)notes.data);
+    free(notes.data);
+    return ok;
 }
 
 static bool read_samples(const model *m, answer *a) {
     const bool has_columns = column_count(&m->columns) > 0;
+    if (is_folder(a->input) || has_suffix(a->input, ".npz"))
+        return fail(
+            "%s holds several files; give predict each picture or .npy array, or give this to "
+            "'wengert eval --data'",
+            a->input);
     if (has_columns && !has_suffix(a->input, ".npy"))
         return read_rows(m, a);
     if (role_of_table(base_name(a->input)).part != NO_ROLE)

@@ -40,15 +40,6 @@ typedef struct job {
     dataset data;
 } job;
 
-static void print_notes(const dataset *data) {
-    char line[PATH_MAX];
-    for (const char *at = (const char *)data->notes.data; at && *at; at += strcspn(at, "\n") + 1) {
-        snprintf(line, sizeof line, "%.*s", (int)strcspn(at, "\n"), at);
-        put_padded(stderr, line, 0);
-        fputc('\n', stderr);
-    }
-}
-
 static void describe(const trainer *t, void *user) {
     const job *j = user;
     const dataset *data = &j->data;
@@ -60,7 +51,7 @@ static void describe(const trainer *t, void *user) {
             " to test\n",
             data->format, data->source.text, t->parts.train.count, t->parts.validation.count,
             t->parts.test.count);
-    print_notes(data);
+    put_lines(stderr, (const char *)data->notes.data);
     print_net(stderr, m);
     fprintf(stderr, ", kernels %s, lr %s, flip %s, shift %" PRId64 ", threads %d",
             wgt_tape_kernels(m->tape), setting_text(&m->recipe, "lr"),

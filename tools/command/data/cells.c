@@ -51,6 +51,7 @@ static void take_row(int terminator, void *user) {
     parsing *p = user;
     if (p->is_filled)
         p->has_memory = p->has_memory && append(&p->cells->all_rows, &p->row, sizeof p->row);
+    p->cells->empty_rows += !p->is_filled;
     p->row.count = 0, p->is_filled = false;
 }
 
@@ -66,7 +67,7 @@ static uint32_t parse(parsing *p, const char *text, uint32_t most_lines) {
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL);
     csv_set_delim(&parser, (unsigned char)c->separator);
     csv_set_blk_size(&parser, 1 << 20);
-    c->all_rows.size = c->starts.size = c->texts.size = 0;
+    c->all_rows.size = c->starts.size = c->texts.size = c->empty_rows = 0;
     uint32_t row_line = 1;
     bool ok = true;
     for (size_t length; ok && *text && p->line < most_lines; text += length) {
@@ -170,7 +171,8 @@ static bool parse_all(cells *c, const char *text) {
     const uint32_t bad_line = parse(&p, text, UINT32_MAX);
     return p.has_memory &&
            (!bad_line || fail("%s, line %" PRIu32 ": a quote is out of place, or never closed; put "
-                              "the whole cell in quotes, and double those within it",
+                              "the whole cell in quotes, double those within it, and put commas, "
+                              "semicolons or tabs between cells",
                               c->file, bad_line));
 }
 

@@ -15,6 +15,7 @@ typedef struct cells {
     size_t width, height;
     const cell_row *rows; /* `height` of them, within all_rows */
     size_t title_rows;    /* above those */
+    size_t empty_rows;    /* that have cells, unlike a blank line */
     bytes all_rows;
     bytes starts; /* a uint32_t for each cell: its place in `texts` */
     bytes texts;

@@ -5,10 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/command/data/numerals.h"
 #include "tools/command/support/errors.h"
 
 enum {
     MOST_CATEGORIES = 100,
+    FEW_NUMBERS = 12,
+    FEW_TEXTS = 2,
     LISTED_COLUMNS = 40 /* in a wider table, the plain columns of numbers share one line */
 };
 
@@ -37,8 +40,8 @@ static bool has_name_of_key(const data_table *t, size_t i) {
     return t->has_header && strcmp(name, "column 1") == 0; /* a blank above an index */
 }
 
-/* Whole numbers that run on without a gap, in any order; or, under a name such as "id", that nearly
- * all differ. Sorts the values. */
+/* Whole numbers that count from 0 or 1 without a gap, in any order; or, under a name such as "id",
+ * that nearly all differ. Sorts the values. */
 static bool are_row_numbers(double *values, size_t count, bool is_named_so) {
     for (size_t i = 0; i < count; i++)
         if (values[i] != floor(values[i]))
@@ -48,7 +51,8 @@ static bool are_row_numbers(double *values, size_t count, bool is_named_so) {
     for (size_t i = 1; i < count; i++)
         distinct += values[i] != values[i - 1];
     return is_named_so ? 10 * distinct > 9 * count
-                       : distinct == count && values[count - 1] - values[0] + 1 == (double)count;
+                       : distinct == count && values[0] >= 0 && values[0] <= 1 &&
+                             values[count - 1] - values[0] + 1 == (double)count;
 }
 
 static bool take_numbers(choice *c, size_t i) {
@@ -128,24 +132,31 @@ static bool take_categories(const choice *c, size_t i, const tallied *found) {
     return add_column(c->chosen, name_of(c, i), made) && ok;
 }
 
-/* A column of measurements must not be dropped for some cells such as "<0.5". */
-static bool leave_out_text(const choice *c, size_t i) {
-    const census *found = &c->table->census[i];
-    double value;
-    const bool is_spoilt =
-        found->first_text && 3 * found->numbers > found->texts &&
-        fnmatch("*[A-Za-z]*", cell_in(&c->table->cells, found->first_text, i), 0) != 0;
-    return is_spoilt ? read_number_in(c->table, found->first_text, i, &value)
-                     : leave_out(c, i, "nearly every row has a text of its own");
+/* Whether a column of numbers and text is of numbers, with some such as "unknown" or "<0.5" that
+ * the user must mend. Otherwise it has categories, such as 1, 2 and "3+", or codes. */
+static bool has_spoilt_numbers(const choice *c, size_t i, const tallied *found) {
+    const census *all = &c->table->census[i];
+    size_t numbers = 0;
+    for (int64_t k = 0; k < found->all.list.count; k++)
+        numbers += marks_that_fit(found->all.list.names[k]) != 0;
+    if (numbers <= FEW_NUMBERS)
+        return is_numeric(all) && all->texts <= FEW_TEXTS;
+    const bool has_letters =
+        all->first_text &&
+        fnmatch("*[A-Za-z]*", cell_in(&c->table->cells, all->first_text, i), 0) == 0;
+    return is_numeric(all) || (size_t)found->all.list.count - numbers <= FEW_TEXTS ||
+           (!has_letters && 3 * all->numbers > all->texts);
 }
 
-static bool take_text(const choice *c, size_t i) {
+static bool take_text(choice *c, size_t i) {
     tallied found = {0};
     bool ok = tally_words(&found, &c->table->cells, i);
     if (ok && found.filled == 0)
         ok = leave_out(c, i, "it is empty");
+    else if (ok && has_spoilt_numbers(c, i, &found))
+        ok = take_numbers(c, i); /* which names the first cell that is none */
     else if (ok && 3 * (size_t)found.all.list.count > 2 * found.filled)
-        ok = leave_out_text(c, i);
+        ok = leave_out(c, i, "nearly every row has a text of its own");
     else if (ok)
         ok = take_categories(c, i, &found);
     words_free(&found.all);
@@ -176,12 +187,15 @@ bool choose_columns(columns *chosen, const data_table *t, const char *target, by
     if (t->cells.width < 2)
         return fail("%s has one column; put commas, semicolons or tabs between its cells",
                     t->cells.file);
+    if (t->marks && t->marks != EITHER_MARK)
+        chosen->style = (number_style){t->cells.separator, t->marks};
     choice c = {chosen, t, notes, 0};
     const int64_t label = find_target(t, target);
     bool ok = label >= 0 && note_layout(t, notes);
     for (size_t i = 0; ok && i < t->cells.width; i++)
         if (i != (size_t)label)
-            ok = is_numeric(&t->census[i]) ? take_numbers(&c, i) : take_text(&c, i);
+            ok = t->census[i].numbers > 0 && t->census[i].texts == 0 ? take_numbers(&c, i)
+                                                                     : take_text(&c, i);
     if (!ok)
         return false;
     if (chosen->features == 0)

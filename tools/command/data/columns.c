@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/command/data/numerals.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/flags.h"
 
@@ -14,6 +15,14 @@ static bool has_fill(column_kind kind) { return kind == NUMBER || kind == NUMBER
 int64_t features_in(const column *c) {
     return c->kind == CATEGORY ? c->categories.list.count
                                : has_fill(c->kind) + (c->kind == NUMBER_WITH_GAPS);
+}
+
+const char *number_column_of(const columns *c, int64_t feature) {
+    for (size_t i = 0; i < column_count(c) && feature >= 0;
+         feature -= features_in(column_at(c, i++)))
+        if (feature == 0 && has_fill(column_at(c, i)->kind))
+            return c->names.list.names[i];
+    return NULL;
 }
 
 bool add_column(columns *c, const char *name, column added) {
@@ -69,9 +78,12 @@ void fill_gaps(columns *c, split train, dataset *data) {
 
 /* ---- As text: a line for each column, with tabs between its fields ----------------------- */
 
+#define STYLE "style\t" /* starts a first line with the decimal mark and the separator */
+
 char *join_columns(const columns *c) {
     bytes text = {0};
-    bool ok = true;
+    bool ok = !c->style.mark || append_text(&text, STYLE "%c%c\n",
+                                            c->style.mark == POINT ? '.' : ',', c->style.separator);
     for (size_t i = 0; ok && i < column_count(c); i++) {
         const column *each = column_at(c, i);
         ok = append_text(&text, "%s%s\t%s", i ? "\n" : "", kind_names[each->kind],
@@ -104,6 +116,11 @@ static bool read_column(columns *c, char *line, bool is_last) {
 }
 
 bool read_columns(columns *c, const char *text, const char *origin) {
+    const size_t start = strlen(STYLE);
+    if (strncmp(text, STYLE, start) == 0 && strcspn(text, "\n") == start + 2 && text[start + 2]) {
+        c->style = (number_style){text[start + 1], text[start] == ',' ? COMMA : POINT};
+        text += start + 3;
+    }
     bytes copy = {0};
     bool ok = append(&copy, text, strlen(text) + 1);
     for (char *line = (char *)copy.data, *end; ok && line; line = end) {

@@ -25,11 +25,15 @@ typedef struct columns {
     word_set names;
     bytes list; /* a column for each name */
     int64_t features;
+    number_style style;
 } columns;
 
 static inline size_t column_count(const columns *c) { return c->list.size / sizeof(column); }
 static inline column *column_at(const columns *c, size_t i) { return (column *)c->list.data + i; }
 int64_t features_in(const column *c);
+
+/* The name of the column whose number the feature is, or NULL if it is a 1 or a 0. */
+const char *number_column_of(const columns *c, int64_t feature);
 
 /* Takes over the column's categories, also if it fails. */
 bool add_column(columns *c, const char *name, column added);

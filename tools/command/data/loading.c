@@ -52,8 +52,10 @@ static bool holds(const char *folder, format f) {
         return f == PICKLES ? find_pickle(folder, &pickle) : holds_picture_folders(folder);
     listing entries = list_folder(folder);
     bool has_one = false;
-    for (int i = 0; i < entries.count && !has_one; i++)
-        has_one = role_in(folder, name_in(entries, i), f).part != NO_ROLE;
+    for (int i = 0; i < entries.count && !has_one; i++) {
+        const data_role its = role_in(folder, name_in(entries, i), f);
+        has_one = its.part < ALL_SAMPLES || (its.part == ALL_SAMPLES && its.kind == SAMPLES_ROLE);
+    }
     listing_free(entries);
     return has_one;
 }

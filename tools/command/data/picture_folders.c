@@ -158,10 +158,10 @@ static bool cast_folders(cast *parts, const char *folder) {
             ok = add_to_cast(parts, name_in(entries, i), role_of_folder(name_in(entries, i)),
                              folder);
     listing_free(entries);
-    const char *training = parts->names[TRAINING][SAMPLES_ROLE];
-    /* "train" may be a class, beside "car" and "ship". */
-    if (*training ? !holds_picture_folders(path_in(folder, training).text)
-                  : !*parts->names[TEST][SAMPLES_ROLE])
+    const char *part =
+        parts->names[*parts->names[TRAINING][SAMPLES_ROLE] ? TRAINING : TEST][SAMPLES_ROLE];
+    /* "train" may be a class beside "car", and "test" one beside "control". */
+    if (!*part || !holds_picture_folders(path_in(folder, part).text))
         *parts = (cast){{{"."}}, .is_undivided = true};
     return ok;
 }

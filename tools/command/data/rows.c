@@ -27,9 +27,11 @@ static bool find_places(encoder *e) {
         const char *name = e->columns->names.list.names[i];
         const int64_t place = find_word(&e->table->names, name);
         if (place < 0)
-            return fail("%s has no column '%.100s', which the training table had; give it the "
-                        "same header",
-                        e->table->cells.file, name);
+            return fail("%s has no column '%.100s', which the training table has beside its "
+                        "target, '%.100s'; "
+                        "give it the same columns",
+                        e->table->cells.file, name,
+                        e->columns->names.list.names[target_of(e->columns)]);
         e->places[i] = (size_t)place;
     }
     return e->places != NULL;
@@ -99,6 +101,12 @@ static bool encode(encoder *e, images *part) {
     return ok && (part->count > 0 || fail("%s: no row has a target", grid->file));
 }
 
+static bool read_table_for(data_table *t, const char *file, const columns *known) {
+    const bool ok = read_table(t, file, &known->names);
+    t->usual = known->style;
+    return ok;
+}
+
 static bool take_part(dataset *data, images *part, const data_table *t, const columns *c) {
     const char *file = base_name(t->cells.file), *target = c->names.list.names[target_of(c)];
     if (data->parts[TRAINING].count > 0 && find_word(&t->names, target) < 0)
@@ -114,7 +122,7 @@ static bool take_part(dataset *data, images *part, const data_table *t, const co
 
 bool read_table_part(dataset *data, images *part, const char *file, const read_request *how) {
     data_table t;
-    const bool ok = read_table(&t, file, &how->columns->names) &&
+    const bool ok = read_table_for(&t, file, how->columns) &&
                     (column_count(how->columns) > 0 ||
                      choose_columns(how->columns, &t, how->target, &data->notes)) &&
                     take_part(data, part, &t, how->columns);
@@ -122,11 +130,26 @@ bool read_table_part(dataset *data, images *part, const char *file, const read_r
     return ok;
 }
 
-bool read_table_batch(images *part, const char *file, const columns *known, size_t *unknown) {
+static bool note_surprises(const encoder *e, bytes *notes) {
+    const cells *grid = &e->table->cells;
+    return (e->table->has_header ||
+            append_text(notes, "%s has no header, so its columns are matched by their order.\n",
+                        grid->file)) &&
+           (grid->empty_rows == 0 ||
+            append_text(notes, "%s: rows of empty cells, which get no answer and no index: %zu.\n",
+                        grid->file, grid->empty_rows)) &&
+           (e->unknown == 0 ||
+            append_text(
+                notes,
+                "%s: cells with a category that the model does not use, taken as missing: %zu.\n",
+                grid->file, e->unknown));
+}
+
+bool read_table_batch(images *part, const char *file, const columns *known, bytes *notes) {
     data_table t;
     encoder e = {&t, .columns = known};
-    const bool ok = read_table(&t, file, &known->names) && encode(&e, part);
+    const bool ok =
+        read_table_for(&t, file, known) && encode(&e, part) && note_surprises(&e, notes);
     table_free(&t);
-    *unknown = e.unknown;
     return ok;
 }

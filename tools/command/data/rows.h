@@ -8,8 +8,7 @@
  * are first chosen from it. Beside a training part, a table with no target is passed over. */
 bool read_table_part(dataset *data, images *part, const char *file, const read_request *how);
 
-/* Reads every row, with no labels. Sets `unknown` to the number of cells whose category has no
- * feature. */
-bool read_table_batch(images *part, const char *file, const columns *known, size_t *unknown);
+/* Reads every row, with no labels. Adds a line to `notes` for whatever could surprise. */
+bool read_table_batch(images *part, const char *file, const columns *known, bytes *notes);
 
 #endif

@@ -43,12 +43,15 @@ bool is_numeric(const census *c) {
 }
 
 /* For "1,234" or "1.234": the mark that the column's other numbers show, or else the file's, or
- * else the one that goes with the separator. 0 if nothing tells. */
+ * else that of a training table with the same separator, or else the one that goes with the
+ * separator. 0 if nothing tells. */
 static unsigned likely_mark(const data_table *t, size_t column, const char *cell) {
     const unsigned shown = t->census[column].marks ? t->census[column].marks : t->marks;
     if (shown)
         return shown == EITHER_MARK ? 0 : shown;
     const char separator = t->cells.separator;
+    if (separator == t->usual.separator)
+        return t->usual.mark;
     return separator == ',' || (separator != ';' && !strchr(cell, ',')) ? POINT : 0;
 }
 
@@ -145,8 +148,9 @@ bool read_table(data_table *t, const char *file, const word_set *known) {
     const cell_row *first = c->rows;
     c->rows++, c->height--;
     take_census(t);
-    t->has_header =
-        known->list.count ? has_known_name(c, first, known) : looks_like_header(t, first);
+    t->has_header = known->list.count ? has_known_name(c, first, known) ||
+                                            (c->width > 2 && counts_columns(c, first))
+                                      : looks_like_header(t, first);
     if (!t->has_header) {
         c->rows--, c->height++;
         take_census(t);

@@ -12,12 +12,19 @@ typedef struct census {
     unsigned marks; /* of the numbers that fit only one decimal mark */
 } census;
 
+/* How a file writes its numbers. Zeros if none of them shows it. */
+typedef struct number_style {
+    char separator;
+    unsigned mark;
+} number_style;
+
 typedef struct data_table {
     cells cells; /* without the header */
     bool has_header;
-    word_set names; /* "column N" where the file gives none */
-    census *census; /* of each column */
-    unsigned marks; /* of all the columns of numbers */
+    word_set names;     /* "column N" where the file gives none */
+    census *census;     /* of each column */
+    unsigned marks;     /* of all the columns of numbers */
+    number_style usual; /* that of the training table; the owner may set it */
 } data_table;
 
 /* `known` has the names to expect in the header, or is empty. Call table_free even after a

@@ -64,6 +64,8 @@ static void suit_two_layer(recipe *r, double size) {
         rate = has_pixel_scale ? 1e-3 : 1e-2;
     else if (r->optimizer != SGD)
         rate = !is_adaptive(r) ? rate / 10 : has_pixel_scale ? 1e-4 : 1e-3;
+    if (is_regression(r) && !is_adaptive(r)) /* the squared error's slope has no bound */
+        rate /= 20;
     if (rate != r->rate) {
         snprintf(r->rate_text, sizeof r->rate_text, "%.1g", rate);
         set_default(r, "lr", r->rate_text);
@@ -205,7 +207,17 @@ static bool start_from_identity(const model *m) {
     return ok;
 }
 
-static bool add_whitening(const model *m, split train) {
+/* With few steps, batch norm's running statistics would never catch up with the weights. */
+static void shrink_batches(recipe *r, int64_t samples) {
+    const int64_t size = samples / 20 > 32 ? samples / 20 : 32;
+    if (size >= r->batch_size)
+        return;
+    snprintf(r->batch_text, sizeof r->batch_text, "%" PRId64, size);
+    set_default(r, "batch-size", r->batch_text);
+}
+
+static bool add_whitening(model *m, split train) {
+    shrink_batches(&m->recipe, train.count);
     if (m->recipe.model == MLP)
         return fit_whitening(m->store, m->tape, train);
     return fit_patch_whitening(m->store, m->tape, train, m->sample) && start_from_identity(m);

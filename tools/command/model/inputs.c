@@ -121,6 +121,22 @@ static bool is_mostly_far(split part, int64_t feature, double mean, double devia
     return 2 * near < count;
 }
 
+/* Only a table's categories and gaps, which have no unit, may be far from their mean. */
+static bool excuse_feature(const model *m, int64_t feature, double mean, double deviation,
+                           const char *origin) {
+    char name[128];
+    snprintf(name, sizeof name, "feature %" PRId64, feature);
+    if (column_count(&m->columns) > 0) {
+        const char *number = number_column_of(&m->columns, feature);
+        if (!number)
+            return true;
+        snprintf(name, sizeof name, "the column '%.100s'", number);
+    }
+    return fail("%s: in most samples, %s is far from that of the training samples, "
+                "which had a mean of %.10g and a deviation of %g; " SCALE_CURE,
+                origin, name, mean, deviation);
+}
+
 /* Catches a feature in the wrong unit, which check_range misses if another feature's range covers
  * it. */
 static bool check_features(const model *m, split part, const char *origin) {
@@ -136,15 +152,14 @@ static bool check_features(const model *m, split part, const char *origin) {
     wgt_read(wgt_param(m->tape, m->store, INPUT_DEVIATION), WGT_FLOAT64, deviation, features);
     bool ok = tape_ok(m->tape);
     for (int64_t j = 0; ok && j < part.features; j++)
-        if (is_mostly_far(part, j, mean[j], deviation[j]))
-            ok = fail("%s: in most samples, feature %" PRId64
-                      " is far from that of the training samples, "
-                      "which had a mean of %.10g and a deviation of %g; " SCALE_CURE,
-                      origin, j, mean[j], deviation[j]);
+        ok = !is_mostly_far(part, j, mean[j], deviation[j]) ||
+             excuse_feature(m, j, mean[j], deviation[j], origin);
     free(mean);
     return ok;
 }
 
 bool check_scale(const model *m, split part, const char *origin) {
-    return !m->has_range || (check_range(m, part, origin) && check_features(m, part, origin));
+    const bool has_one_range = column_count(&m->columns) == 0; /* columns have units of their own */
+    return !m->has_range ||
+           ((!has_one_range || check_range(m, part, origin)) && check_features(m, part, origin));
 }

@@ -75,6 +75,15 @@ void put_padded(FILE *stream, const char *text, int width) {
     fprintf(stream, "%*s", missing > 0 ? missing : 0, "");
 }
 
+static void escape_line(FILE *stream, char c) {
+    if (c == '\n')
+        fputc(c, stream);
+    else
+        escape_terminal(stream, c);
+}
+
+void put_lines(FILE *stream, const char *text) { put_text(stream, text ? text : "", escape_line); }
+
 void put_shell_word(FILE *stream, const char *text) {
     const char *quote = strpbrk(text, " !\"#$&'()*;<>?[\\]^`{|}~") ? "'" : "";
     fputs(quote, stream);

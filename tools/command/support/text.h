@@ -20,6 +20,9 @@ void put_csv_string(FILE *stream, const char *text);
 /* For a terminal: control characters become '?', and spaces fill it up to `width` characters. */
 void put_padded(FILE *stream, const char *text, int width);
 
+/* The same, but it keeps the line breaks. The text may be NULL. */
+void put_lines(FILE *stream, const char *text);
+
 /* For a command that the user may paste: in quotes, if a shell would need them. */
 void put_shell_word(FILE *stream, const char *text);
 

@@ -1,5 +1,7 @@
 #include "tools/command/training/data_setup.h"
 
+#include <inttypes.h>
+
 #include "tools/command/data/labels.h"
 #include "tools/command/data/loading.h"
 #include "tools/command/data/targets.h"
@@ -66,6 +68,15 @@ static bool choose_layout(model *m, const images *training, layout asked) {
     return true;
 }
 
+static bool note_many_values(const model *m, dataset *data) {
+    return !m->classes.are_values || m->classes.count <= 10 || data->names.list.count > 0 ||
+           was_typed(&m->recipe, "loss") ||
+           append_text(&data->notes,
+                       "The labels are whole numbers, taken as %" PRId64
+                       " classes. If they are amounts, give --loss squared.\n",
+                       m->classes.count);
+}
+
 /* Decides between classes and regression, unless --loss has. */
 static bool name_outputs(model *m, dataset *data) {
     bool are_values = false;
@@ -74,7 +85,7 @@ static bool name_outputs(model *m, dataset *data) {
     if (are_values)
         set_default(&m->recipe, "loss", "squared");
     if (!is_regression(&m->recipe))
-        return name_classes(&m->classes, data);
+        return name_classes(&m->classes, data) && note_many_values(m, data);
     const class_names *names = &m->columns.names.list;
     const char *name = names->count ? names->names[names->count - 1] : "target";
     return add_class_name(&m->classes, name, strlen(name));
@@ -110,6 +121,10 @@ static bool set_up_new_run(model *m, dataset *data, splits *parts, const data_re
         return false;
     fill_gaps(&m->columns, parts->train, data);
     const bool chooses_recipe = !data->is_standard && !has_typed_recipe(&m->recipe);
+    if (!data->is_standard && !chooses_recipe && !was_typed(&m->recipe, "model") &&
+        !append_text(&data->notes, "Beside the options given, the recipe is two-layer's. With "
+                                   "none, one is chosen for the data.\n"))
+        return false;
     /* A few samples would not tell the data's scale, so the model is fitted to all of them. */
     return fit_model(m, parts->train, chooses_recipe ? &data->notes : NULL) &&
            limit_training(parts, data, m->recipe.train_size) && check_test_scale(m, data, asked);
