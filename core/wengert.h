@@ -445,7 +445,7 @@ WGT_API wgt_var wgt_max(wgt_var a, wgt_var b);   /* the larger; a tie shares the
 WGT_API wgt_var wgt_min(wgt_var a, wgt_var b);   /* the smaller; likewise [i] */
 WGT_API wgt_var wgt_atan2(wgt_var a, wgt_var b); /* the angle of the point (b, a) */
 WGT_API wgt_var wgt_hypot(wgt_var a, wgt_var b); /* sqrt(a^2 + b^2), with slope 0 at the origin */
-WGT_API wgt_var wgt_xlogy(wgt_var a, wgt_var b); /* a log b, but 0 where a is 0 */
+WGT_API wgt_var wgt_xlogy(wgt_var a, wgt_var b); /* a log b, but 0 where a is 0 and b no NaN */
 
 /* log(exp a + exp b) */
 WGT_API wgt_var wgt_logaddexp(wgt_var a, wgt_var b);
@@ -651,8 +651,8 @@ WGT_API wgt_var wgt_cholesky(wgt_var a);
 typedef enum wgt_triangle { WGT_LOWER, WGT_UPPER } wgt_triangle;
 WGT_API wgt_var wgt_solve_triangular(wgt_var a, wgt_var b, wgt_triangle triangle);
 
-/* In the calls below, an infinity or a NaN in a is WGT_ERROR_VALUE. In the first three, so is an a
- * that is singular to within rounding. Their pointers may be NULL. */
+/* In the calls below, an infinity or a NaN in a is WGT_ERROR_VALUE. In the first three, so is a
+ * pivot that is lost in rounding, as in a singular matrix. Their pointers may be NULL. */
 
 /* The x with a x = b, for a [..., n, n] and b [..., n, k] or [n]; and the inverse of a. */
 WGT_API wgt_var wgt_solve(wgt_var a, wgt_var b);
@@ -663,13 +663,14 @@ WGT_API wgt_var wgt_inverse(wgt_var a);
 WGT_API wgt_var wgt_logdet(wgt_var a, wgt_var *sign);
 
 /* The Q of a = Q R, for a [..., m, n]. With k = min(m, n), Q is [..., m, k] with orthonormal
- * columns, and *r is [..., k, n], upper triangular, with a positive diagonal. A derivative needs
- * the first k columns of a to be independent. */
+ * columns, and *r is [..., k, n], upper triangular. If the first k columns of a are independent,
+ * as a derivative needs, its diagonal is positive. */
 WGT_API wgt_var wgt_qr(wgt_var a, wgt_var *r);
 
 /* The eigenvalues [..., n] of (a + a^T) / 2, ascending. Each |a_ij - a_ji| must be at most a
  * thousandth of the largest element. *vectors gets the unit eigenvectors as columns, each with its
- * largest element positive. Those of a repeated eigenvalue have no finite gradient. */
+ * largest element positive. Those of a repeated eigenvalue have no finite gradient, and it has no
+ * finite second derivative. */
 WGT_API wgt_var wgt_eigh(wgt_var a, wgt_var *vectors);
 
 /* ---- Attention --------------------------------------------------------------------------- */

@@ -197,7 +197,6 @@ WGT_BINARY_(fmin, wgt_min, a != a || a < b ? a : b)
 
 WGT_UNARY_(sign, wgt_sign, a > 0 ? 1 : a < 0 ? -1 : a)
 WGT_BINARY_(mod, wgt_mod, std::fmod(a, b) + (std::fmod(a, b) * b < 0 ? b : 0))
-/* clang-format on */
 
 #undef WGT_UNARY_
 #undef WGT_BINARY_
@@ -205,21 +204,28 @@ WGT_BINARY_(mod, wgt_mod, std::fmod(a, b) + (std::fmod(a, b) * b < 0 ? b : 0))
 #undef WGT_COMPARISON_
 #undef WGT_CMATH_
 
-                    inline var fabs(const var &x) {
-    return abs(x);
-}
+inline var fabs(const var &x) { return abs(x); }
+/* clang-format on */
 inline var ceil(const var &x) { return -floor(-x); }
 inline var trunc(const var &x) { return sign(x) * floor(abs(x)); }
 inline var exp2(const var &x) { return pow(2, x); }
-inline var log2(const var &x) { return log(x) / std::log(2.0); }
-inline var log10(const var &x) { return log(x) / std::log(10.0); }
+/* The whole part is taken out first, so that a power of the base gives a whole number. */
+inline var log_to_base(const var &x, double base, double most) {
+    const var whole = fmin(fmax(round(log(x) / std::log(base)), -most), most);
+    return whole + log(x / pow(base, whole)) / std::log(base);
+}
+inline var log2(const var &x) { return log_to_base(x, 2, 1000); }
+inline var log10(const var &x) { return log_to_base(x, 10, 300); }
 inline var fma(const var &x, const var &y, const var &z) { return x * y + z; }
 
 /* These take a side by a guard. */
 inline var cbrt(const var &x) { return x < 0 ? -pow(-x, 1.0 / 3) : pow(x, 1.0 / 3); }
-inline var copysign(const var &x, const var &y) { return (x < 0) == (y < 0) ? x : -x; }
+inline bool signbit(const var &x) { return x < 0 || 1 / x < 0; }
+inline var copysign(const var &x, const var &y) { return signbit(x) == signbit(y) ? x : -x; }
 inline var fmod(const var &x, const var &y) { return mod(x, copysign(y, x)); }
 inline var tgamma(const var &x) {
+    if (x <= 0 && floor(x) == x) /* the poles */
+        return x == 0 ? 1 / x : log(x);
     return mod(fmin(floor(x), 0), 2) ? -exp(lgamma(x)) : exp(lgamma(x));
 }
 

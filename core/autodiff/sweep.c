@@ -219,7 +219,7 @@ static void record_scalar_rule(wgi_sweep *sweep, uint32_t index) {
                           node->in, .count = wgi_opcodes[node->opcode].arity};
     for (size_t which = 0; which < 2; which++)
         info.held |= marks[which] || takes_gradient(sweep, node->in[which]) ? 0 : WGI_INPUT(which);
-    for (size_t which = 0; which < info.count; which++) {
+    for (size_t which = 0; which < 2 && which < info.count; which++) {
         const bool passes = marks[which] & WGI_WANTED && !(info.op->detached & WGI_INPUT(which));
         const wgt_var term = passes ? info.op->rule(&info, which, upstream) : WGI_NONE;
         if (wgi_ok(term.tape))

@@ -10,7 +10,7 @@ static bool transpose(wgt_tape *tape, const wgi_sparsity *a, size_t least, size_
                       wgi_sparsity *t) {
     *t = (wgi_sparsity){a->cols, a->rows, zeros(tape, a->cols + 2, sizeof *t->starts),
                         zeros(tape, a->starts[a->rows], sizeof *t->columns)};
-    if (!t->columns)
+    if (!t->starts || !t->columns)
         return false;
     for (int fills = 0; fills <= 1; fills++) {
         for (size_t i = 0; i < a->rows; i++) {

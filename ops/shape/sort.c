@@ -2,6 +2,7 @@
 #include "core/backends/cpu/kernels/sort.h"
 #include "ops/control/batch.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 /* 0, step, 2 step, ... */
@@ -114,9 +115,15 @@ static wgt_var interpolate(wgt_var x, wgt_var points, wgt_var values) {
     const wgt_var left = wgt_gather(points, 0, at), right = wgt_gather(points, 0, next);
     const wgt_var low = wgt_gather(values, 0, at), high = wgt_gather(values, 0, next);
     const wgt_var t = wgt_div(wgt_sub(wgt_clamp(x, left, right), left), wgt_sub(right, left));
-    const wgt_var is_past = wgt_round(t), rise = wgt_sub(high, low);
+    const wgt_var is_past = wgt_round(t), offset = wgt_sub(t, is_past);
     const wgt_var start = wgt_where(wgt_equal(is_past, one), high, low);
-    return wgt_add(start, wgt_mul(wgt_sub(t, is_past), rise));
+    /* An infinite end is the value all the way to the other end, but not at it. */
+    const wgt_var middle = wgt_add(wgt_scale(low, 0.5), wgt_scale(high, 0.5));
+    const wgt_var is_finite = wgt_less_equal(
+        wgt_abs(middle), wgi_number_like(x, wgt_type_of(x) == WGT_FLOAT32 ? FLT_MAX : DBL_MAX));
+    const wgt_var rise = wgt_where(is_finite, wgt_sub(high, low), wgi_number_like(x, 0));
+    return wgt_where(is_finite, wgt_add(start, wgt_mul(offset, rise)),
+                     wgt_where(offset, middle, start));
 }
 
 wgt_var wgt_interp(wgt_var x, wgt_var points, wgt_var values) {

@@ -95,6 +95,10 @@ static void interpolation_is_exact_at_the_points_and_flat_outside(void **state) 
     wgt_backward(wgt_sum(y, WGT_ALL_AXES));
     assert_values(wgt_grad(x), 0, 0, 2, 2, -1.5, -1.5, 0);
     assert_values(wgt_interp(wgt_scalar(tape, NAN), points, values), 0, NAN);
+    const wgt_var logs = TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(3), 1, 3, -INFINITY);
+    const wgt_var at = TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(5), -1, 0.5, 1, 1.1, 3);
+    assert_values(wgt_interp(at, wgt_arange(tape, WGT_FLOAT64, 3), logs), 0, 1, 2, 3, -INFINITY,
+                  -INFINITY);
     REFUSED(wgt_interp(x, values, points), VALUE, "points 1 and 2 do not");
     REFUSED(wgt_interp(x, points, x), SHAPE, "of one length");
 }

@@ -232,8 +232,10 @@ dense expect_interp(const dense *x, const op_setting *s) {
     for (size_t i = 0; i < count_of(y.shape); i++) {
         double rest = x->data[i] + 1.25 - x[1].data[0];
         y.data[i] = x[2].data[0];
-        for (size_t j = 1; j < count_of(x[1].shape) && rest > 0; rest -= x[1].data[j++])
+        for (size_t j = 1; j < count_of(x[1].shape) && rest > 0; j++) {
             y.data[i] += fmin(rest / x[1].data[j], 1) * (x[2].data[j] - x[2].data[j - 1]);
+            rest -= x[1].data[j];
+        }
     }
     return y;
 }

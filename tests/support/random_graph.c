@@ -110,7 +110,7 @@ static value tensor_step(builder *b) {
     do
         c = op_case_at(below(b, op_case_count()), b->graph->type, b->graph->width);
     while (!suits_a_graph(&c) || (b->graph->for_export && !strcmp(c.row.name, "custom")));
-    wgt_var x[MAX_OPERANDS];
+    wgt_var x[MAX_OPERANDS] = {0};
     int growth = 1;
     for (size_t k = 0; k < c.operands; k++)
         x[k] = operand_for(b, &c.setting.x[k], &growth);

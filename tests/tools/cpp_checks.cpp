@@ -58,6 +58,10 @@ void check_functions() {
         AGREES(fmod(x, 1.1) + fmod(5, x) + copysign(x, -1) + copysign(2, x), at);
         AGREES(x * (isfinite(x) + 2 * isnan(x) + 4 * isinf(x)), at);
     }
+    wgt::tape tape;
+    CHECK(log10(tape.variable(1000)) == 3 && log2(tape.variable(1 << 29)) == 29);
+    CHECK(isinf(log10(tape.variable(0))) && copysign(tape.variable(2), -0.0) == -2);
+    CHECK(isnan(tgamma(tape.variable(-1))) && tgamma(tape.variable(-0.0)) < 0);
 }
 
 void check_guards() {

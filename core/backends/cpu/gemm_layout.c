@@ -25,8 +25,8 @@ enum {
  * to a multiple of `unit`. For example, 500 with at most 384 gives 250. */
 static size_t even_block(size_t total, size_t most, size_t unit) {
     total = wgi_max(total, 1);
-    return wgi_round_up(total <= most ? total : wgi_divide_up(total, wgi_divide_up(total, most)),
-                        unit);
+    return wgi_round_up(
+        total <= most ? total : wgi_divide_up(total, wgi_max(wgi_divide_up(total, most), 2)), unit);
 }
 
 /* Compares rough cycle counts for each of the K terms. The dot product kernel pays to add up the

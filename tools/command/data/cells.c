@@ -138,9 +138,9 @@ static bool is_title(const cells *c, const cell_row *row) {
 static bool find_table(cells *c) {
     size_t rows;
     const size_t usual = usual_count(c, c->separator == ';' ? 1 : 2, &rows);
-    for (const cell_row *row = c->rows; row < c->rows + c->height; row++)
-        if (row->count == usual && extent_of(c, row) > c->width)
-            c->width = extent_of(c, row);
+    for (size_t i = 0; i < c->height; i++)
+        if (c->rows[i].count == usual && extent_of(c, &c->rows[i]) > c->width)
+            c->width = extent_of(c, &c->rows[i]);
     while (c->height > 0 && is_title(c, c->rows))
         c->rows++, c->height--, c->title_rows++;
     if (c->height == 0)

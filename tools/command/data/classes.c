@@ -1,6 +1,6 @@
 #include "tools/command/data/classes.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,19 +39,15 @@ bool add_class_names(class_names *classes, const char *lines, const char *origin
     return true;
 }
 
-typedef struct numeral {
-    char text[24];
-} numeral;
-
-static numeral numeral_of(int64_t number) {
+numeral numeral_of(double number) {
     numeral result;
-    snprintf(result.text, sizeof result.text, "%" PRId64, number);
+    snprintf(result.text, sizeof result.text, "%.17g", number + 0.0); /* -0 is 0 */
     return result;
 }
 
 bool number_classes(class_names *classes, int64_t count) {
     while (classes->count < count) {
-        numeral name = numeral_of(classes->count);
+        numeral name = numeral_of((double)classes->count);
         if (!add_class_name(classes, name.text, strlen(name.text)))
             return false;
     }
@@ -60,7 +56,7 @@ bool number_classes(class_names *classes, int64_t count) {
 
 bool are_numbered(const class_names *classes) {
     for (int64_t i = 0; i < classes->count; i++)
-        if (strcmp(classes->names[i], numeral_of(i).text) != 0)
+        if (strcmp(classes->names[i], numeral_of((double)i).text) != 0)
             return false;
     return true;
 }

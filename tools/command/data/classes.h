@@ -23,6 +23,13 @@ bool add_class_name(class_names *classes, const char *text, size_t length);
  * for messages. */
 bool add_class_names(class_names *classes, const char *lines, const char *origin);
 
+/* The name of a class that has only a number. */
+typedef struct numeral {
+    char text[32];
+} numeral;
+
+numeral numeral_of(double number);
+
 /* Names further classes by their numbers, until there are `count`. */
 bool number_classes(class_names *classes, int64_t count);
 

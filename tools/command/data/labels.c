@@ -37,13 +37,12 @@ static bool check_two_classes(const dataset *data) {
     for (size_t i = 1; i < part->count; i++)
         if (labels[i] != labels[0])
             return true;
-    char number[32];
-    snprintf(number, sizeof number, "%.15g",
-             part->label_kind == VALUES ? label_value(labels, 0) : (double)labels[0]);
+    const numeral number =
+        numeral_of(part->label_kind == VALUES ? label_value(labels, 0) : (double)labels[0]);
     return fail("%s: every training label is %.100s, and a classifier needs two or more classes; "
                 "check how the labels were saved, or in a table name their column with --target",
                 data->source.text,
-                part->label_kind == NAMES ? data->names.list.names[labels[0]] : number);
+                part->label_kind == NAMES ? data->names.list.names[labels[0]] : number.text);
 }
 
 static int64_t classes_in(const dataset *data, int part) {

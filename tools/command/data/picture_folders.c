@@ -124,7 +124,7 @@ static bool read_part(dataset *data, images *part, int kind, const char *name, v
     if (ok && files.count == 0 && data->parts[TRAINING].count == 0)
         ok = fail("%s has no pictures in subfolders; put each class's in one of its own",
                   folder.text);
-    ok = ok && (how->sample.rank > 0 || choose_sample(how, &files));
+    ok = ok && (how->sample.rank > 0 || files.count == 0 || choose_sample(how, &files));
     part->type = how->white == UINT8_MAX ? WGT_BYTE : WGT_FLOAT32;
     part->sample = how->sample, part->label_kind = NAMES;
     for (int64_t i = 0; ok && i < files.count; i++)

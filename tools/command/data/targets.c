@@ -101,16 +101,6 @@ static bool list_names(class_names *classes, const dataset *data) {
     return true;
 }
 
-typedef struct numeral {
-    char text[48];
-} numeral;
-
-static numeral numeral_of(double value) {
-    numeral result;
-    snprintf(result.text, sizeof result.text, "%.17g", value + 0.0);
-    return result;
-}
-
 /* Labels from 0 are class numbers, of which a few may have no sample. */
 static bool list_values(class_names *classes, const dataset *data) {
     const value_set set = values_in(&data->parts[TRAINING]);
