@@ -24,9 +24,9 @@ enum {
 /* Splits `total` evenly into the fewest blocks of at most `most`, and returns their size rounded up
  * to a multiple of `unit`. For example, 500 with at most 384 gives 250. */
 static size_t even_block(size_t total, size_t most, size_t unit) {
-    total = wgi_max(total, 1);
-    return wgi_round_up(
-        total <= most ? total : wgi_divide_up(total, wgi_max(wgi_divide_up(total, most), 2)), unit);
+    total = wgi_max(total, 1), most = wgi_max(most, 1);
+    return wgi_round_up(total <= most ? total : wgi_divide_up(total, wgi_divide_up(total, most)),
+                        unit);
 }
 
 /* Compares rough cycle counts for each of the K terms. The dot product kernel pays to add up the
