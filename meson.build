@@ -56,13 +56,12 @@ subdir('models/optimizers')
 
 public_headers = files('core/wengert.h', 'core/wengert.hpp', 'models/wengert_models.h')
 library_options = []
-header_copies = []
 if meson.is_subproject()
   # The parent's debug build would make the kernels many times slower.
   library_options = get_option('optimization') == '0' ? ['optimization=2'] : []
   # With core/ on its path, the parent would find our error.h and memory.h before the system's.
   foreach header : public_headers
-    header_copies += import('fs').copyfile(header)
+    configure_file(input: header, output: '@PLAINNAME@', copy: true)
   endforeach
 endif
 
@@ -87,7 +86,7 @@ endif
 foreach set, flags : kernel_sets
   foreach bits : ['32', '64']
     kernel_objects += static_library('kernels_@0@_f@1@'.format(set, bits),
-      kernel_sources, header_copies,
+      kernel_sources,
       c_args: library_args + flags + kernel_args + ['-DWGI_SET=' + set, '-DWGI_BITS=' + bits],
       include_directories: [root_include, public_include],
       override_options: library_options,
@@ -97,7 +96,7 @@ foreach set, flags : kernel_sets
 endforeach
 
 # Clang, unlike GCC, unrolls loops at -O2, which outside the kernels adds only size.
-libwengert = both_libraries('wengert', library_sources, header_copies,
+libwengert = both_libraries('wengert', library_sources,
   objects: kernel_objects,
   c_args: library_args
     + cc.get_supported_arguments('-fno-semantic-interposition', '-fno-unroll-loops'),
@@ -111,7 +110,6 @@ libwengert = both_libraries('wengert', library_sources, header_copies,
 
 wengert_dep = declare_dependency(
   link_with: libwengert.get_static_lib(),
-  sources: header_copies,
   include_directories: meson.is_subproject() ? root_include : public_include,
   dependencies: [libm, libdl, threads])
 meson.override_dependency('wengert', wengert_dep)

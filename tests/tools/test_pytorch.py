@@ -53,7 +53,8 @@ class PyTorchTest(ToolTest):
             self.wengert("train", *options.split())
             script = ROOT / "tools/examples/with_pytorch.py"
             theirs = json.loads(self.succeed(sys.executable, script, "model", "x_test.npy").stdout)
-            for a, b in zip(theirs[0], self.scores("model")["predictions"][0]["scores"]):
+            own = self.scores("model")["predictions"][0]
+            for a, b in zip(theirs[0], own.get("scores") or [own["value"]], strict=True):
                 self.assertAlmostEqual(a, b, delta=1e-4)
 
     def test_white_is_stated_only_where_the_mean_shows_it(self):
