@@ -1,28 +1,16 @@
 """The mlp and convnet recipes, and the options that came with them."""
 
 import itertools
-import json
 import math
 import random
 
 from fake_data import write_files
-from harness import USAGE, ToolTest
-from tensor_files import npy, read_safetensors, write_stripes
+from harness import USAGE
+from tensor_files import npy, read_safetensors
+from training import StripesTest
 
 
-class RecipeTest(ToolTest):
-    def setUp(self):
-        super().setUp()
-        write_stripes(self.folder)
-
-    def train(self, flags):
-        words = ["train", "--data", ".", "--json", "--save", "model", "--force", *flags.split()]
-        return json.loads(self.wengert(*words).stdout)
-
-    def tensors(self, flags):
-        self.train(flags)
-        return read_safetensors(self.folder / "model")[1]
-
+class RecipeTest(StripesTest):
     def test_both_learn_with_the_shapes_of_their_recipes(self):
         for model, name, shape in [
             ("mlp", "fc2.weight", [512, 256]),

@@ -1,29 +1,16 @@
 """The whitened recipes, and Muon in the command."""
 
 import itertools
-import json
 import random
 
-from harness import ToolTest
-from tensor_files import read_safetensors, stripes, write_arrays, write_stripes
+from tensor_files import read_safetensors, stripes, write_arrays
+from training import StripesTest
 
 MODELS = ["mlp-whitened", "convnet-whitened"]
 SMALL = "--hidden 32,32 --batch-size 24 --epochs 20"
 
 
-class WhiteningTest(ToolTest):
-    def setUp(self):
-        super().setUp()
-        write_stripes(self.folder)
-
-    def train(self, flags):
-        words = ["train", "--data", ".", "--json", "--save", "model", "--force", *flags.split()]
-        return json.loads(self.wengert(*words).stdout)
-
-    def tensors(self, flags):
-        self.train(flags)
-        return read_safetensors(self.folder / "model")[1]
-
+class WhiteningTest(StripesTest):
     def test_both_learn_and_every_command_takes_them(self):
         for model in MODELS:
             run = self.train(f"--model {model} {SMALL} --shift 0 --report r.html --dot g.dot")
