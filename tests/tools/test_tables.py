@@ -207,6 +207,8 @@ class TablesTest(ToolTest):
             return text_of([["a", "b", "y"]] + [[cell(i), i % 7, "pq"[i % 2]] for i in range(100)])
 
         self.assertIn("a: 4 categories", self.train(table(lambda i: i % 3 if i % 20 else "3+")))
+        self.assertIn("a: 3 categories", self.train(table(lambda i: ["AA", "Aa", "aa"][i % 3])))
+        self.assertIn("a: 2 categories", self.train(table(lambda i: ["No", "NO", "yes"][i % 3])))
         self.assertIn("a: left out", self.train(table(lambda i: i if i % 4 else f"PC {i}")))
         self.assertIn("a: numbers", self.train(table(lambda i: 1900 + i)))
         spoilt = self.write(table(lambda i: i if i % 4 else "unknown"))

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <wctype.h>
 
 #include "core/base/utf8.h"
@@ -60,9 +61,14 @@ static uint32_t next_letter(const char **text) {
     return accented ? accented : letter;
 }
 
+/* In a code of one or two letters the case has a meaning, as in the genotypes AA, Aa and aa. */
+static bool is_code(const char *word) {
+    return strlen(word) <= 2 && strcasecmp(word, "no") != 0 && strcasecmp(word, "id") != 0;
+}
+
 static bool same_word(const char *a, const char *b) {
-    if (*a && *b && !a[1] && !b[1])
-        return *a == *b;
+    if (is_code(a) && is_code(b))
+        return strcmp(a, b) == 0;
     for (uint32_t letter; (letter = next_letter(&a)) == next_letter(&b);)
         if (!letter)
             return true;

@@ -1,5 +1,5 @@
 /* A set of users' words, such as categories or the names of columns, in the order that they came.
- * They are compared without a final full stop, and in lower case unless they are one letter. */
+ * They are compared without a final full stop, and in lower case unless they are short codes. */
 #ifndef TOOLS_COMMAND_DATA_WORDS_H
 #define TOOLS_COMMAND_DATA_WORDS_H
 
