@@ -79,7 +79,9 @@ static vec reduce_long(wgi_reduce_kind kind, const run *of) {
         run low = *of, high = *of;
         low.count = of->count / 2;
         high.at += low.count * of->stride, high.count -= low.count;
-        return merge(kind, reduce_long(kind, &low), reduce_long(kind, &high));
+        /* As an argument it might be read second, and a CPU prefetches poorly backward. */
+        const vec first_half = reduce_long(kind, &low);
+        return merge(kind, first_half, reduce_long(kind, &high));
     }
     if (of->fetch)
         return reduce_fetched(kind, of);
