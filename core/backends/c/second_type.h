@@ -82,6 +82,7 @@
 #define reduce_fetched reduce_fetched_f32
 #define reduce_long reduce_long_f32
 #define reduce_row reduce_row_f32
+#define reduce_rows reduce_rows_f32
 #define reduce_short reduce_short_f32
 #define rescue rescue_f32
 #define row_of_a row_of_a_f32

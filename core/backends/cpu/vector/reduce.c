@@ -101,7 +101,10 @@ static vec reduce_row(const wgi_reduce_job *reduce, const void *x, size_t at) {
     const wgi_reduce_kind kind = reduce->kind;
     const size_t length = reduce->length, rest = length % LANES;
     real room[LANES];
-    vec all = reduce_long(kind, &(run){x, at, length / LANES, LANES, LANES, reduce->fetch});
+    const run whole = {x, at, length / LANES, LANES, LANES, reduce->fetch};
+    vec all = kind == WGI_SUM && !whole.fetch && whole.count <= LONGEST_RUN
+                  ? reduce_short(WGI_SUM, &whole)
+                  : reduce_long(kind, &whole);
     if (rest)
         all = take(kind, all,
                    v_load_padded(elements_at(reduce, x, at + length - rest, rest, room), rest,
@@ -109,6 +112,15 @@ static vec reduce_row(const wgi_reduce_job *reduce, const void *x, size_t at) {
     if (kind == WGI_MAX || kind == WGI_MIN)
         return kind == WGI_MAX ? v_max_lanes(all) : -v_max_lanes(-all);
     return v_sum_lanes(all);
+}
+
+/* The totals of several rows, one in each lane. */
+INLINE vec reduce_rows(const wgi_reduce_job *reduce, const void *x, size_t at, size_t rows) {
+    real totals[LANES] = {0};
+    ROLLED for (size_t row = 0; row < rows; row++) {
+        totals[row] = v_first(reduce_row(reduce, x, at + row * reduce->length));
+    }
+    return v_load(totals);
 }
 
 /* Computes one result again, after its total overflowed or underflowed. The terms are scaled so
@@ -136,8 +148,8 @@ static real rescue(const wgi_reduce_job *reduce, const void *x, size_t at) {
     return (real)ldexp(total / reduce->divisor, reduce->kind == WGI_SUM ? exponent : 2 * exponent);
 }
 
-/* Turns the totals of `lanes` neighbouring columns into results: takes the root or divides, and
- * calls `rescue` for any total that is out of range. */
+/* Turns the totals of `lanes` neighbouring columns or rows into results: takes the root or divides,
+ * and calls `rescue` for any total that is out of range. */
 static void finish(const wgi_reduce_job *reduce, vec totals, const void *x, size_t at, real *out,
                    size_t lanes) {
     real least =
@@ -156,17 +168,18 @@ static void finish(const wgi_reduce_job *reduce, vec totals, const void *x, size
     v_store(doubts, doubtful);
     for (size_t lane = 0; lane < lanes; lane++)
         if (doubts[lane] != 0)
-            out[lane] = rescue(reduce, x, at + lane);
+            out[lane] = rescue(reduce, x, at + lane * (reduce->inner == 1 ? reduce->length : 1));
 }
 
 void KERNEL(reduce)(const wgi_reduce_job *reduce, const void *x, void *out, size_t first,
                     size_t end) {
     size_t outer = first ? first / reduce->inner : 0, col = first - outer * reduce->inner;
+    const bool by_rows = reduce->inner == 1;
     for (size_t at = first; at < end;) {
-        size_t lanes = lesser(LANES, lesser(reduce->inner - col, end - at));
+        const size_t lanes = lesser(LANES, lesser(by_rows ? LANES : reduce->inner - col, end - at));
         const size_t start = outer * reduce->length * reduce->inner + col;
-        vec totals = reduce->inner == 1
-                         ? reduce_row(reduce, x, start)
+        vec totals = by_rows
+                         ? reduce_rows(reduce, x, start, lanes)
                          : reduce_long(reduce->kind, &(run){x, start, reduce->length, reduce->inner,
                                                             lanes, reduce->fetch});
         if (reduce->kind == WGI_MAX || reduce->kind == WGI_MIN)
@@ -175,7 +188,7 @@ void KERNEL(reduce)(const wgi_reduce_job *reduce, const void *x, void *out, size
             finish(reduce, totals, x, start, (real *)out + at, lanes);
         at += lanes;
         col += lanes;
-        if (col == reduce->inner)
-            col = 0, outer++;
+        if (col >= reduce->inner)
+            outer += by_rows ? lanes : 1, col = 0;
     }
 }

@@ -82,14 +82,21 @@ INLINE vec v_scale(vec a, vec k) {
 }
 #endif
 
-/* (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2, by its Taylor series. */
+/* (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2, by its Taylor series. The twelve terms of a double
+ * make three chains in r^3, which the CPU works on side by side. */
 INLINE vec v_exp_series(vec r) {
     static const double inverse_factorials[] = {
         1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
         1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-    vec series = V(inverse_factorials[BY_TYPE(5, 11)]);
-    UNROLLED for (int term = BY_TYPE(4, 10); term >= 0; term--) {
-        series = v_fma(series, r, V(inverse_factorials[term]));
+    enum { TERMS = BY_TYPE(6, 12), CHAINS = BY_TYPE(1, 3) };
+    const vec step = BY_TYPE(r, r * r * r);
+    vec series = V(0);
+    UNROLLED for (int chain = CHAINS - 1; chain >= 0; chain--) {
+        vec sum = V(inverse_factorials[TERMS - CHAINS + chain]);
+        UNROLLED for (int term = TERMS - 2 * CHAINS + chain; term >= 0; term -= CHAINS) {
+            sum = v_fma(sum, step, V(inverse_factorials[term]));
+        }
+        series = chain == CHAINS - 1 ? sum : v_fma(series, r, sum);
     }
     return series;
 }
