@@ -41,9 +41,12 @@ library_args = ieee_args + strict_args + ['-DWGI_VERSION="@0@"'.format(meson.pro
 library_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')
 # Clang warns of each loop that UNROLLED finds no constant length for.
 library_args += cc.get_supported_arguments('-Wno-pass-failed')
+# These save size, and cost no speed.
+library_args += cc.get_supported_arguments('-fno-align-jumps', '-fno-align-labels')
 # A debug build verifies each program after every pass of the compiler.
 library_args += get_option('debug') ? ['-DWGI_DEBUG'] : []
 library_sources = []
+small_sources = [] # optimized for size: they run once for a tensor or a file, not for each number
 kernel_sources = []
 subdir('core')
 subdir('ops')
@@ -63,6 +66,12 @@ if meson.is_subproject()
   foreach header : public_headers
     configure_file(input: header, output: '@PLAINNAME@', copy: true)
   endforeach
+endif
+
+# For size, GCC would copy a shape with `rep movs`, which takes several times as long as memcpy.
+size_args = []
+if library_options.length() > 0 or get_option('optimization') in ['2', '3']
+  size_args = ['-Os'] + cc.get_supported_arguments('-mstringop-strategy=libcall')
 endif
 
 # The kernel sources are compiled once for each instruction set and float type.
@@ -96,11 +105,24 @@ foreach set, flags : kernel_sets
 endforeach
 
 # Clang, unlike GCC, unrolls loops at -O2, which outside the kernels adds only size.
+library_args += cc.get_supported_arguments('-fno-semantic-interposition', '-fno-unroll-loops')
+
+small_objects = static_library('small', small_sources,
+  c_args: library_args + size_args,
+  include_directories: [root_include, public_include],
+  gnu_symbol_visibility: 'hidden',
+  pic: true).extract_all_objects(recursive: false)
+
+library_link_args = ieee_link_args + cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions')
+# The tables of kernels take 60 kB less this way, but an older loader would not understand them.
+if cc.compiles('#include <features.h>\nint is_new[__GLIBC_PREREQ(2, 36) ? 1 : -1];')
+  library_link_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+endif
+
 libwengert = both_libraries('wengert', library_sources,
-  objects: kernel_objects,
-  c_args: library_args
-    + cc.get_supported_arguments('-fno-semantic-interposition', '-fno-unroll-loops'),
-  link_args: ieee_link_args + cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  objects: [kernel_objects, small_objects],
+  c_args: library_args,
+  link_args: library_link_args,
   include_directories: [root_include, public_include],
   dependencies: [libm, libdl, threads],
   override_options: library_options,

@@ -1,4 +1,11 @@
 library_sources += files(
+  'elementwise/apply.c',
+  'elementwise/functions.c',
+  'elementwise/rules.c',
+  'elementwise/types.c',
+)
+
+small_sources += files(
   'control/accumulate.c',
   'control/checkpoint.c',
   'control/closure.c',
@@ -19,10 +26,6 @@ library_sources += files(
   'derivatives/jacobians.c',
   'derivatives/pattern.c',
   'derivatives/sparse.c',
-  'elementwise/apply.c',
-  'elementwise/functions.c',
-  'elementwise/rules.c',
-  'elementwise/types.c',
   'hooks.c',
   'image/batch_norm.c',
   'image/convolution.c',

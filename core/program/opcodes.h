@@ -16,8 +16,9 @@ enum {
     DETACH_B = 2,
     DETACH = DETACH_A | DETACH_B,
     LIGHT = 8,   /* takes only an instruction or two, so its loop is unrolled */
-    POLE_A = 16, /* its slope with respect to the first operand can be infinite */
-    POLE_B = 32
+    RARE = 16,   /* is seldom what takes the time, so it shares a loop, which calls its formula */
+    POLE_A = 32, /* its slope with respect to the first operand can be infinite */
+    POLE_B = 64
 };
 /* POLE_A and POLE_B, shifted down to bits 0 and 1. */
 #define POLES_OF(traits) ((traits) / POLE_A)
@@ -41,9 +42,7 @@ enum {
 
 /* Whether it takes an exponential, a logarithm or an angle, and so many times as long as a product.
  * elementwise.def lists those ops together. */
-static inline bool wgi_is_transcendental(unsigned opcode) {
-    return opcode >= OP_exp && opcode < OP_relu;
-}
+#define WGI_IS_TRANSCENDENTAL(opcode) ((opcode) >= OP_exp && (opcode) < OP_relu)
 
 enum { WGI_MAX_ARITY = 3 };
 

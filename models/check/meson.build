@@ -1,4 +1,4 @@
-library_sources += files(
+small_sources += files(
   'differences.c',
   'parameters.c',
 )

@@ -1,4 +1,4 @@
-library_sources += files(
+small_sources += files(
   'contents.c',
   'disk.c',
   'elements.c',

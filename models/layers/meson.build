@@ -1,4 +1,4 @@
-library_sources += files(
+small_sources += files(
   'attention.c',
   'cache.c',
   'convolution.c',

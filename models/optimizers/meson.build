@@ -1,4 +1,4 @@
-library_sources += files(
+small_sources += files(
   'groups.c',
   'migration.c',
   'minimize.c',

@@ -244,7 +244,7 @@ static bool is_worth_keeping(const wgi_subgraph *body, const wgi_subgraph_node *
     if (node->layout->shape.rank == WGT_MAX_RANK)
         return false;
     if (node->op->kind == WGI_ELEMENTWISE)
-        return wgi_is_transcendental(node->op->opcode) || adds_to_product(body, node);
+        return WGI_IS_TRANSCENDENTAL(node->op->opcode) || adds_to_product(body, node);
     return (node->op->kind == WGI_GENERAL || node->op->kind == WGI_MATMUL) &&
            node->op->kernel != WGI_KERNEL_concat && node->op->kernel != WGI_KERNEL_assemble &&
            node->op->kernel != WGI_KERNEL_gather;

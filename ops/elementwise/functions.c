@@ -37,7 +37,8 @@ INLINE bool have_values(const wgi_node *left, const wgi_node *right) {
     return LIKELY(are_plain(left, right)) || (wgi_has_value(left) && wgi_has_value(right));
 }
 
-/* The ops whose formula takes longer than the recording share one function. */
+/* The ops that are seldom used, or whose formula takes longer than the recording, share one
+ * function. */
 __attribute__((noinline)) static wgt_var any_op(wgt_var a, wgt_var b, unsigned opcode, formula *f) {
     const wgi_node *left = has_room(a, b) ? wgi_live_node(a) : NULL;
     const wgi_node *right = left ? wgi_live_node(b) : NULL;
@@ -48,6 +49,10 @@ __attribute__((noinline)) static wgt_var any_op(wgt_var a, wgt_var b, unsigned o
         return append(opcode, wgi_opcodes[opcode].traits, f, is_single, a.tape, left, right,
                       wgi_index(a), wgi_index(b));
     return wgi_elementwise_on(a.tape, wgi_index(a), wgi_index(b), opcode);
+}
+
+INLINE bool is_inlined(unsigned opcode, unsigned traits) {
+    return traits & LIGHT || opcode == OP_abs || opcode == OP_max || opcode == OP_min;
 }
 
 /* Each other op has three functions, and each of those ends in a jump to the next, so that the
@@ -70,7 +75,7 @@ __attribute__((noinline)) static wgt_var any_op(wgt_var a, wgt_var b, unsigned o
         return wgi_elementwise(a, b, OP_##name);                                                   \
     }                                                                                              \
     wgt_var function parameters {                                                                  \
-        if (wgi_is_transcendental(OP_##name))                                                      \
+        if (!is_inlined(OP_##name, traits))                                                        \
             return any_op(a, b, OP_##name, wgi_scalar_##name);                                     \
         if (!LIKELY(has_room(a, b) && wgi_is_recent(a.tape, a) && wgi_is_recent(a.tape, b)))       \
             return on_handles_##name ARGUMENTS_##b;                                                \

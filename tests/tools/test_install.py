@@ -90,7 +90,7 @@ class LibraryTest(InstalledTest):
     @unittest.skipUnless(os.environ["WENGERT_OPTIMIZATION"] == "2", "not the default build")
     def test_stripped_it_stays_small(self):
         self.succeed("strip", self.shared)
-        self.assertLess(self.shared.stat().st_size, 2_700_000)
+        self.assertLess(self.shared.stat().st_size, 2_000_000)
 
 
 class CommandTest(InstalledTest):

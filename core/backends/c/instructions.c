@@ -54,7 +54,7 @@ void wgi_print_instruction(wgi_printer *printer, const wgi_operation *op) {
         wgi_print(printer, "%e != 0 ? %e : %e", in[0], in[1], in[2]);
     } else {
         printer->has_vector_math |=
-            wgi_is_transcendental(op->opcode) &&
+            WGI_IS_TRANSCENDENTAL(op->opcode) &&
             wgi_count(&wgi_view_at(printer, *op->result)->layout.shape) >= 8;
         print_op_name(printer, op->opcode, op->type);
         wgi_print(printer, op->input_count == 1 ? "(%e)" : "(%e, %e)", in[0], in[1]);

@@ -59,7 +59,7 @@ foreach path : [
   entries += '{"' + path + '",\n"' + text + '"},'
 endforeach
 
-library_sources += configure_file(
+small_sources += configure_file(
   input: 'sources.c.in',
   output: 'sources.c',
   configuration: {'FILES': '\n'.join(entries)})

@@ -35,7 +35,7 @@ static bool is_small(const wgt_plan *plan, const wgi_step *step, wgt_precision p
 static bool has_vector_math(const wgi_program *program, const wgi_step *step) {
     bool has = false;
     for (wgi_cursor at = wgi_start_of(program, step); wgi_advance(&at);)
-        has = has || (!at.now.is_call && wgi_is_transcendental(at.now.opcode) &&
+        has = has || (!at.now.is_call && WGI_IS_TRANSCENDENTAL(at.now.opcode) &&
                       wgi_count(&wgi_operand_layout(program, step, 0)->shape) >= LEAST_VECTOR);
     return has;
 }
@@ -66,7 +66,7 @@ static bool has_plain_instructions(const wgi_program *program, const wgi_step *s
         for (size_t i = 0; !at.now.is_call && i < at.now.input_count; i++) {
             const wgi_tensor *x = &program->views[at.now.inputs[i]].layout;
             const int last = x->shape.rank - 1;
-            if (wgi_is_transcendental(at.now.opcode) ||
+            if (WGI_IS_TRANSCENDENTAL(at.now.opcode) ||
                 (last > 0 && x->shape.size[last] > 1 && (uint64_t)x->stride[last] > 1))
                 return false;
         }

@@ -20,7 +20,7 @@
     double wgi_scalar_##name(double a, double b);                                                  \
     static inline double formula_of_##name(double a, double b) { return (void)b, (value); }        \
     static inline double value_of_##name(double a, double b) {                                     \
-        return wgi_is_transcendental(OP_##name) ? wgi_scalar_##name(a, b)                          \
+        return WGI_IS_TRANSCENDENTAL(OP_##name) ? wgi_scalar_##name(a, b)                          \
                                                 : formula_of_##name(a, b);                         \
     }
 #include "core/program/elementwise.def"

@@ -15,12 +15,13 @@
 #define BINARY UNARY
 #include "core/program/elementwise.def"
 
-double wgi_scalar_value(unsigned opcode, double a, double b) {
-    static double (*const functions[OPCODE_COUNT])(double, double) = {
+static double (*const functions[OPCODE_COUNT])(double, double) = {
 #define UNARY(prefix, name, ...) wgi_scalar_##name,
 #define BINARY UNARY
 #include "core/program/elementwise.def"
-    };
+};
+
+double wgi_scalar_value(unsigned opcode, double a, double b) {
     return opcode == OP_cast ? a : functions[opcode](a, b);
 }
 
@@ -29,17 +30,20 @@ double wgi_scalar_value(unsigned opcode, double a, double b) {
  * fails. */
 typedef const uint32_t *repeater(const uint32_t *at, size_t repeats, double *slots);
 
-#define REPEATER_IN(type, name, arity, value)                                                      \
-    static const uint32_t *name(const uint32_t *at, size_t repeats, double *slots) {               \
-        for (const uint32_t *end = at + repeats * (1 + (arity)); at < end; at += 1 + (arity)) {    \
-            wgi_prefetch(at, WGI_PREFETCH_BYTES);                                                  \
-            slots[at[0]] = (type)(value);                                                          \
-        }                                                                                          \
-        return at;                                                                                 \
-    }
+#define REPEAT(type, arity, value)                                                                 \
+    for (const uint32_t *end = at + repeats * (1 + (arity)); at < end; at += 1 + (arity)) {        \
+        wgi_prefetch(at, WGI_PREFETCH_BYTES);                                                      \
+        slots[at[0]] = (type)(value);                                                              \
+    }                                                                                              \
+    return at;
 #define REPEATER(name, arity, value)                                                               \
-    REPEATER_IN(double, repeat_##name, arity, value)                                               \
-    REPEATER_IN(float, repeat_single_##name, arity, value)
+    static const uint32_t *repeat_##name(const uint32_t *at, size_t repeats, double *slots) {      \
+        REPEAT(double, arity, value)                                                               \
+    }                                                                                              \
+    static const uint32_t *repeat_single_##name(const uint32_t *at, size_t repeats,                \
+                                                double *slots) {                                   \
+        REPEAT(float, arity, value)                                                                \
+    }
 #define UNARY(prefix, name, ...) REPEATER(name, 1, op_##name(slots[at[1]]))
 #define BINARY(prefix, name, ...) REPEATER(name, 2, op_##name(slots[at[1]], slots[at[2]]))
 #include "core/program/elementwise.def"
@@ -76,10 +80,23 @@ static wgt_status refuse(const wgi_scalar_code *job, const wgi_instruction *fail
     return wgi_refuse_nonfinite(what, 0, job->slots[at[1]], job->error);
 }
 
+/* The ops that call a function anyway share one loop. */
+static const uint32_t *repeat_calls(const wgi_instruction *code, const uint32_t *at,
+                                    double *slots) {
+    double (*const f)(double, double) = functions[code->opcode];
+    const size_t arity = wgi_opcodes[code->opcode].arity, repeats = code->repeats;
+    if (code->type == WGT_FLOAT32) {
+        REPEAT(float, arity, f(slots[at[1]], slots[at[arity]]))
+    }
+    REPEAT(double, arity, f(slots[at[1]], slots[at[arity]]))
+}
+
 wgt_status wgi_run_scalar_code(const void *work) {
     /* By opcode and type. */
     static repeater *const repeaters[WGI_PROGRAM_OPCODES][2] = {
-#define UNARY(prefix, name, ...) {repeat_##name, repeat_single_##name},
+#define OWN(opcode, loop) (WGI_IS_TRANSCENDENTAL(opcode) ? NULL : (loop))
+#define UNARY(prefix, name, ...)                                                                   \
+    {OWN(OP_##name, repeat_##name), OWN(OP_##name, repeat_single_##name)},
 #define BINARY UNARY
 #include "core/program/elementwise.def"
         [OP_cast] = {repeat_cast, repeat_single_cast},
@@ -91,7 +108,9 @@ wgt_status wgi_run_scalar_code(const void *work) {
     const uint32_t *operands = job->operands;
     double *slots = job->slots;
     for (const wgi_instruction *code = job->code, *end = code + job->count; code < end; code++) {
-        const uint32_t *next = repeaters[code->opcode][code->type](operands, code->repeats, slots);
+        repeater *const own = repeaters[code->opcode][code->type];
+        const uint32_t *next =
+            own ? own(operands, code->repeats, slots) : repeat_calls(code, operands, slots);
         if (!next)
             return refuse(job, code, operands);
         operands = next;

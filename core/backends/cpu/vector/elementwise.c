@@ -50,17 +50,26 @@ INLINE void apply(formula *f, size_t rows, size_t cols, const wgi_matrix *out, c
     }
 }
 
+/* One loop for all the cases in which a call of f for each vector matters little. */
+__attribute__((noinline)) static void apply_by_calls(size_t rows, size_t cols,
+                                                     const wgi_matrix *out, const wgi_matrix *a,
+                                                     const wgi_matrix *b, formula *f) {
+    apply(f, rows, cols, out, a, a->col_stride, b, b->col_stride, 1);
+}
+
 /* A LIGHT op costs less than the loop around it, so it gets an unrolled loop for each usual case:
  * array with array, array with number, and number with array. */
-INLINE void choose(formula *f, unsigned traits, bool unary, size_t rows, size_t cols,
-                   const wgi_matrix *out, const wgi_matrix *a, const wgi_matrix *b) {
-    const size_t group = traits & LIGHT && LANES > 1 ? 4 : 1;
-    if (group > 1 && a->col_stride && (unary || b->col_stride))
-        apply(f, rows, cols, out, a, true, b, true, group);
-    else if (group > 1 && a->col_stride)
-        apply(f, rows, cols, out, a, true, b, false, group);
-    else if (group > 1 && !unary && b->col_stride)
-        apply(f, rows, cols, out, a, false, b, true, group);
+INLINE void choose(formula *f, unsigned opcode, unsigned traits, bool unary, size_t rows,
+                   size_t cols, const wgi_matrix *out, const wgi_matrix *a, const wgi_matrix *b) {
+    const bool unrolls = traits & LIGHT && LANES > 1;
+    if (unrolls && a->col_stride && (unary || b->col_stride))
+        apply(f, rows, cols, out, a, true, b, true, 4);
+    else if (unrolls && a->col_stride)
+        apply(f, rows, cols, out, a, true, b, false, 4);
+    else if (unrolls && !unary && b->col_stride)
+        apply(f, rows, cols, out, a, false, b, true, 4);
+    else if (unrolls || traits & RARE || (LANES == 1 && WGI_IS_TRANSCENDENTAL(opcode)))
+        apply_by_calls(rows, cols, out, a, b, f);
     else
         apply(f, rows, cols, out, a, a->col_stride, b, b->col_stride, 1);
 }
@@ -68,7 +77,7 @@ INLINE void choose(formula *f, unsigned traits, bool unary, size_t rows, size_t 
 #define MAP(name, traits, unary)                                                                   \
     static void name##_map(size_t rows, size_t cols, const wgi_matrix *out, const wgi_matrix *a,   \
                            const wgi_matrix *b) {                                                  \
-        choose(name##_formula, traits, unary, rows, cols, out, a, (unary) ? a : b);                \
+        choose(name##_formula, OP_##name, traits, unary, rows, cols, out, a, (unary) ? a : b);     \
     }
 #define UNARY(prefix, name, traits, ...) MAP(name, traits, true)
 #define BINARY(prefix, name, traits, ...) MAP(name, traits, false)

@@ -26,18 +26,15 @@ INLINE void add_outer_product(accumulators sum, const tile *at, const ptrdiff_t 
 }
 
 INLINE void multiply_tile(const wgi_product *product, tile at, form is) {
-    const ptrdiff_t a_row = product->a.row_stride, a_col = product->a.col_stride;
-    const ptrdiff_t b_row = product->b.row_stride;
+    const ptrdiff_t a_col = product->a.col_stride, b_row = product->b.row_stride;
     /* NOLINTNEXTLINE(bugprone-branch-clone): K_UNROLL is 1 for some sets */
     const size_t unroll = is.rows == MR && is.vectors == NR_VECTORS ? K_UNROLL : 1;
     ptrdiff_t a_rows[NARROW_MR];
     UNROLLED for (size_t i = 1; i < is.rows; i++) {
-        a_rows[i] = product->a_picks ? row_of_a(product, at.row + i) - at.a : (ptrdiff_t)i * a_row;
+        a_rows[i] = at.a_rows[i];
         OPAQUE(a_rows[i]);
     }
     accumulators sum;
-    if (product->claimed.data)
-        claim_tile(under_tile(&product->claimed, &at, is), is);
     EACH_SUM(i, j, is) { sum[i][j] = V(0); }
     for (size_t left = product->k / unroll; left;) {
         wgi_prefetch_span span = wgi_next_prefetch_span(product->ahead, left);
@@ -73,18 +70,21 @@ static void run_tile(const wgi_product *product, const tile *at, form is) {
     static void tile_##rows##x##vectors##_##pairs(const wgi_product *product, const tile *at) {    \
         multiply_tile(product, *at, (form){rows, vectors, pairs, false, false});                   \
     }
-#define NAME(rows, vectors, pairs) tile_##rows##x##vectors##_##pairs,
+#define INDEX(rows, vectors, pairs) (((size_t)(pairs)*NR_VECTORS + (vectors)-1) * MR + (rows)-1)
+#define NAME(rows, vectors, pairs)                                                                 \
+    [INDEX(rows, vectors, pairs)] = tile_##rows##x##vectors##_##pairs,
 /* clang-format off */
-#define ROWS_6(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) \
-                       X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__)
+#define ROWS_3(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__)
+#define ROWS_6(X, ...) ROWS_3(X, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__)
 #define ROWS_8(X, ...) ROWS_6(X, __VA_ARGS__) X(7, __VA_ARGS__) X(8, __VA_ARGS__)
+#define ROWS_OF_PAIRS(X, ...) ROWS_3(X, __VA_ARGS__) X(6, __VA_ARGS__)
 #define VECTORS_2(X, each_row, pairs) each_row(X, 1, pairs) each_row(X, 2, pairs)
 #define VECTORS_3(X, each_row, pairs) VECTORS_2(X, each_row, pairs) each_row(X, 3, pairs)
 #define VECTORS_4(X, each_row, pairs) VECTORS_3(X, each_row, pairs) each_row(X, 4, pairs)
 #define TILES(X, rows, vectors, pairs) VECTORS_##vectors(X, ROWS_##rows, pairs)
 #define TILES_OF(...) TILES(__VA_ARGS__)
 #ifdef HAS_PAIRS
-#define EACH_TILE(X) TILES_OF(X, MR, NR_VECTORS, 0) TILES_OF(X, MR, NR_VECTORS, 1)
+#define EACH_TILE(X) TILES_OF(X, MR, NR_VECTORS, 0) TILES_OF(X, OF_PAIRS, NR_VECTORS, 1)
 #else
 #define EACH_TILE(X) TILES_OF(X, MR, NR_VECTORS, 0)
 #endif
@@ -116,42 +116,58 @@ INLINE void run_tile(const wgi_product *product, const tile *at, form is) {
         return;
     }
 #endif
-    tiles[((size_t)is.pairs * NR_VECTORS + is.vectors - 1) * MR + is.rows - 1](product, at);
+    tiles[INDEX(is.rows, is.vectors, is.pairs)](product, at);
 }
 #endif
 
 /* A tile of only a few rows has too few sums to hide the latency of a multiply-add, so the last two
- * share their rows. */
+ * share their rows. Pairs serve only large products, and do without tiles of 4 or 5 rows. */
 INLINE size_t tile_height(const wgi_product *product, size_t left, bool pairs) {
-    if (!pairs && product->cols <= 2 * LANES && (left == NARROW_MR || left >= NARROW_MR + MR / 2))
+    if (pairs)
+        return left >= MR ? MR : lesser(left, 3);
+    if (product->cols <= 2 * LANES && (left == NARROW_MR || left >= NARROW_MR + MR / 2))
         return NARROW_MR;
     return left > MR && left < MR + MR / 2 ? left / 2 : lesser(MR, left);
 }
 
 /* Multiplies the tile that starts at this row and column, and returns its height. */
-INLINE size_t multiply_at(const wgi_product *product, size_t row, size_t col, bool pairs) {
+INLINE size_t multiply_at(const wgi_product *product, size_t row, size_t col, ptrdiff_t *a_rows,
+                          bool pairs) {
     const size_t rows = tile_height(product, product->rows - row, pairs);
     const size_t last = lesser(NR, product->cols - col) - 1;
     const tile at = {row_of_a(product, row),
                      (const real *)product->b.data +
                          (ptrdiff_t)(col / NR) * product->b_panel_stride,
-                     last % LANES + 1, row, col};
-    run_tile(product, &at, (form){rows, last / LANES + 1, pairs, false, false});
+                     last % LANES + 1,
+                     row,
+                     col,
+                     a_rows};
+    const form is = {rows, last / LANES + 1, pairs, false, false};
+    for (size_t i = 1; product->a_picks && i < rows; i++) {
+        a_rows[i] = row_of_a(product, row + i) - at.a;
+    }
+    if (product->claimed.data)
+        claim_tile(under_tile(&product->claimed, &at, is), is);
+    run_tile(product, &at, is);
     return rows;
 }
 
 /* Where a panel of b fits the first-level cache, it stays there while the rows of a pass by.
  * Otherwise the panels pass by each few rows. */
 INLINE void multiply_tiles(const wgi_product *product, bool pairs) {
+    ptrdiff_t a_rows[NARROW_MR];
+    UNROLLED for (size_t i = 0; i < NARROW_MR; i++) {
+        a_rows[i] = (ptrdiff_t)i * product->a.row_stride;
+    }
     if (KEEPS_PANEL) {
         for (size_t col = 0; col < product->cols; col += NR)
             for (size_t row = 0; row < product->rows;)
-                row += multiply_at(product, row, col, pairs);
+                row += multiply_at(product, row, col, a_rows, pairs);
         return;
     }
     for (size_t row = 0, rows = 0; product->cols && row < product->rows; row += rows)
         for (size_t col = 0; col < product->cols; col += NR)
-            rows = multiply_at(product, row, col, pairs);
+            rows = multiply_at(product, row, col, a_rows, pairs);
 }
 
 void KERNEL(microkernel)(const wgi_product *product) { multiply_tiles(product, false); }

@@ -78,6 +78,13 @@ typedef uint64_t real_bits;
 #include SET_HEADER(WGI_SET)
 #endif
 
+/* For a long formula with many uses. With one lane, a call costs little beside it. */
+#if defined(ONE_LANE) && !defined(WGI_EXPORTED)
+#define LONG_FORMULA static __attribute__((noinline, unused))
+#else
+#define LONG_FORMULA INLINE
+#endif
+
 /* Keeps the compiler from loading a vector anew for each of its uses. */
 #ifndef IN_REGISTER
 #define IN_REGISTER(a) (void)(a)

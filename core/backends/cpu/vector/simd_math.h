@@ -111,7 +111,7 @@ INLINE vec v_reduced_expm1(vec a, vec *k) {
 /* factor * exp(a), for a factor of modest size, which is applied before the result can underflow.
  * Underflow is slow, so for a very negative a, such as a masked score, the value is set to 0 before
  * it is scaled. */
-INLINE vec v_exp_times(vec a, vec factor) {
+LONG_FORMULA vec v_exp_times(vec a, vec factor) {
     vec k, bound = V(BY_TYPE(160, 1200));
     vec rest = v_reduced_expm1(v_limit(a, -bound, bound), &k);
     vec scaled = v_fma(rest, factor, factor);
@@ -121,7 +121,7 @@ INLINE vec v_exp_times(vec a, vec factor) {
 INLINE vec v_exp(vec a) { return v_exp_times(a, V(1)); }
 
 /* exp(a) - 1 = 2^k (rest + (1 - 2^-k)) */
-INLINE vec v_expm1(vec a) {
+LONG_FORMULA vec v_expm1(vec a) {
     vec k, rest = v_reduced_expm1(v_limit(a, V(-60), V(BY_TYPE(160, 1200))), &k);
     vec unit = v_two_to_the(-v_select(k > V(100), V(100), k));
     return v_select(a == V(0), a, v_scale(rest + (V(1) - unit), k));
@@ -143,7 +143,7 @@ INLINE vec v_split_exponent(vec a, vec *k) {
 
 /* log(a) + correction. With a = 2^k (1 + f) and s = f / (2 + f):
  * log(1 + f) = 2 atanh s = f - s (f - (2 s^2 / 3 + 2 s^4 / 5 + ...)). */
-INLINE vec v_log_plus(vec a, vec correction) {
+LONG_FORMULA vec v_log_plus(vec a, vec correction) {
     vec k, shift = v_select(a < V(BY_TYPE(FLT_MIN, DBL_MIN)), V(64), V(0));
     vec f = v_split_exponent(a * v_two_to_the(shift), &k);
     k -= shift;

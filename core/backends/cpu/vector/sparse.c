@@ -103,7 +103,7 @@ INLINE void finish_row(const wgi_product *product, const vec sum[VECTORS], size_
     const size_t last_lanes = lesser(LANES, product->cols - col - (VECTORS - 1) * LANES);
     accumulators panels;
     EACH_SUM(i, j, is) { panels[i][j] = sum[i * NR_VECTORS + j]; }
-    finish_tile(panels, product, &(tile){NULL, NULL, last_lanes, row, col}, is);
+    finish_tile(panels, product, &(tile){.last_lanes = last_lanes, row, col}, is);
 }
 
 static void multiply_run(const wgi_product *product, sparse_rows *all, size_t run, size_t col) {

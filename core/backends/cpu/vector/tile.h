@@ -7,8 +7,9 @@
 
 typedef struct tile {
     const real *a, *b;
-    size_t last_lanes; /* of the last vector of each row */
-    size_t row, col;   /* of its first element in c */
+    size_t last_lanes;       /* of the last vector of each row */
+    size_t row, col;         /* of its first element in c */
+    const ptrdiff_t *a_rows; /* in the microkernel: how far each row of a is from the first */
 } tile;
 
 typedef vec accumulators[NARROW_MR][NR_VECTORS];
@@ -48,7 +49,7 @@ INLINE vec load_vector(wgi_matrix x, const tile *at, form is, size_t i, size_t j
  */
 INLINE void claim_tile(wgi_matrix x, form is) {
     ROLLED for (size_t i = 0; i < is.rows; i++) {
-        UNROLLED for (size_t at = 0; at < is.vectors * sizeof(vec); at += 64) {
+        ROLLED for (size_t at = 0; at < is.vectors * sizeof(vec); at += 64) {
             wgi_prefetch_to_write((uintptr_t)element_at(&x, i, 0) + at);
         }
     }

@@ -90,7 +90,7 @@ INLINE real *place_of(const square *of, size_t i, size_t j) {
 INLINE void to_planes(transform *f, size_t side, const square *from, size_t lanes, real *to,
                       size_t plane) {
     vec half[6][6], x[6], y[6];
-    UNROLLED for (size_t j = 0; j < side; j++) {
+    ROLLED for (size_t j = 0; j < side; j++) {
         UNROLLED for (size_t i = 0; i < side; i++) {
             x[i] = exists(from, i, j) ? v_load_any(place_of(from, i, j), lanes) : V(0);
         }
@@ -99,7 +99,7 @@ INLINE void to_planes(transform *f, size_t side, const square *from, size_t lane
         f(x, y);
         UNROLLED for (size_t i = 0; i < 6; i++) { half[i][j] = y[i]; }
     }
-    UNROLLED for (size_t i = 0; i < 6; i++) {
+    ROLLED for (size_t i = 0; i < 6; i++) {
         f(half[i], y);
         UNROLLED for (size_t j = 0; j < 6; j++, to += plane) { v_store(to, y[j]); }
     }
@@ -110,12 +110,12 @@ INLINE void to_planes(transform *f, size_t side, const square *from, size_t lane
 INLINE vec from_planes(transform *f, size_t side, const real *from, size_t plane, const square *to,
                        size_t lanes) {
     vec half[4][6], x[6], y[4], faults = V(0);
-    UNROLLED for (size_t i = 0; i < 6; i++) {
+    ROLLED for (size_t i = 0; i < 6; i++) {
         UNROLLED for (size_t j = 0; j < 6; j++, from += plane) { x[j] = v_load_any(from, lanes); }
         f(x, y);
         UNROLLED for (size_t j = 0; j < side; j++) { half[j][i] = y[j]; }
     }
-    UNROLLED for (size_t j = 0; j < side; j++) {
+    ROLLED for (size_t j = 0; j < side; j++) {
         f(half[j], y);
         vec fault = V(0);
         UNROLLED for (size_t i = 0; i < side; i++) {
