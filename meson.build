@@ -1,13 +1,18 @@
 project('wengert', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'optimization=2', 'debug=false', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
-libdl = dependency('dl') # part of libc, except in old versions
-threads = get_option('threads') ? dependency('threads') : []
+
+system = host_machine.system()
+# On these two, only the library is built, and it has no native plans.
+is_posix = system not in ['windows', 'wasi']
+has_threads = get_option('threads') and system != 'wasi'
+libdl = is_posix ? dependency('dl') : [] # part of libc, except in old versions
+threads = has_threads ? dependency('threads') : []
 
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 # At -O2, GCC otherwise vectorizes only loops of a known length. -O3 adds size and no speed.
@@ -31,6 +36,7 @@ ieee_link_args += cc.get_supported_arguments('-mno-daz-ftz')
 
 # The source, but not the tests, is held to these.
 strict_args = ['-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wvla']
+strict_args += system == 'windows' ? ['-Wno-float-conversion'] : [] # MinGW's isnan has one
 
 # Internal headers are included by their path from here; <wengert.h> as users include it.
 root_include = include_directories('.')
@@ -39,10 +45,15 @@ public_include = include_directories('core', 'models')
 library_args = ieee_args + strict_args + ['-DWGI_VERSION="@0@"'.format(meson.project_version())]
 # One source serves vectors of masks and single lanes of bool, and only the latter have &&.
 library_args += cc.get_supported_arguments('-Wno-bitwise-instead-of-logical')
+# Sizes and strides are int64_t, and WGI_MAX_ELEMENTS keeps them within a narrower ptrdiff_t.
+if cc.sizeof('void *') < 8
+  library_args += '-Wno-conversion'
+endif
 # Clang warns of each loop that UNROLLED finds no constant length for.
 library_args += cc.get_supported_arguments('-Wno-pass-failed')
 # These save size, and cost no speed.
 library_args += cc.get_supported_arguments('-fno-align-jumps', '-fno-align-labels')
+library_args += has_threads ? [] : ['-DWGI_NO_THREADS']
 # A debug build verifies each program after every pass of the compiler.
 library_args += get_option('debug') ? ['-DWGI_DEBUG'] : []
 library_sources = []
@@ -92,6 +103,10 @@ kernel_args = ['-fno-tree-vectorize', '-fno-asynchronous-unwind-tables']
 if get_option('b_sanitize').contains('address')
   kernel_args += '-fno-sanitize-address-use-after-scope'
 endif
+# GCC cannot align Windows's stack to more than 16 bytes, and yet spills vectors as if it had.
+if system == 'windows' and cc.get_id() == 'gcc'
+  kernel_args += '-Wa,-muse-unaligned-vector-move'
+endif
 foreach set, flags : kernel_sets
   foreach bits : ['32', '64']
     kernel_objects += static_library('kernels_@0@_f@1@'.format(set, bits),
@@ -100,7 +115,7 @@ foreach set, flags : kernel_sets
       include_directories: [root_include, public_include],
       override_options: library_options,
       gnu_symbol_visibility: 'hidden',
-      pic: true).extract_all_objects(recursive: false)
+      pic: system != 'wasi').extract_all_objects(recursive: false)
   endforeach
 endforeach
 
@@ -111,7 +126,7 @@ small_objects = static_library('small', small_sources,
   c_args: library_args + size_args,
   include_directories: [root_include, public_include],
   gnu_symbol_visibility: 'hidden',
-  pic: true).extract_all_objects(recursive: false)
+  pic: system != 'wasi').extract_all_objects(recursive: false)
 
 library_link_args = ieee_link_args + cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions')
 # The tables of kernels take 60 kB less this way, but an older loader would not understand them.
@@ -119,19 +134,39 @@ if cc.compiles('#include <features.h>\nint is_new[__GLIBC_PREREQ(2, 36) ? 1 : -1
   library_link_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 endif
 
-libwengert = both_libraries('wengert', library_sources,
-  objects: [kernel_objects, small_objects],
-  c_args: library_args,
-  link_args: library_link_args,
-  include_directories: [root_include, public_include],
-  dependencies: [libm, libdl, threads],
-  override_options: library_options,
-  gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: not meson.is_subproject())
+# The DLL holds its own pthreads, and so needs no other file beside it.
+if system == 'windows'
+  library_link_args += '-static'
+  library_link_args += cc.get_supported_link_arguments(
+    '-Wl,--version-script=' + meson.current_source_dir() / 'core/exports.map')
+endif
+# What a program needs besides the static library. WebAssembly's stack is only 64 kB by default, and
+# overflows unnoticed unless it comes first in memory.
+static_link_args = system == 'wasi' ? ['-Wl,-z,stack-size=1048576', '-Wl,--stack-first'] : []
+
+library_settings = {
+  'objects': [kernel_objects, small_objects],
+  'c_args': library_args,
+  'include_directories': [root_include, public_include],
+  'dependencies': [libm, libdl, threads],
+  'override_options': library_options,
+  'gnu_symbol_visibility': 'hidden',
+  'install': not meson.is_subproject(),
+}
+if system == 'wasi' # which has no shared libraries
+  libwengert = static_library('wengert', library_sources, pic: false, kwargs: library_settings)
+  static_wengert = libwengert
+else
+  libwengert = both_libraries('wengert', library_sources,
+    link_args: library_link_args,
+    version: meson.project_version(),
+    kwargs: library_settings)
+  static_wengert = libwengert.get_static_lib()
+endif
 
 wengert_dep = declare_dependency(
-  link_with: libwengert.get_static_lib(),
+  link_with: static_wengert,
+  link_args: static_link_args,
   include_directories: meson.is_subproject() ? root_include : public_include,
   dependencies: [libm, libdl, threads])
 meson.override_dependency('wengert', wengert_dep)
@@ -148,7 +183,9 @@ wengert_dep = declare_dependency(dependencies: wengert_dep,
 
 install_headers(public_headers)
 import('pkgconfig').generate(libwengert,
+  libraries: static_link_args,
   description: 'Automatic differentiation on a tape')
+subdir('tools/cmake')
 
 subdir('models')
 subdir('tools')

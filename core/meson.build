@@ -69,7 +69,7 @@ library_sources += files(
   'tape/tape.c',
   'tape/twins.c',
   'tape/value.c',
-  get_option('threads') ? 'backends/cpu/pool.c' : 'backends/cpu/pool_alone.c',
+  has_threads ? 'backends/cpu/pool.c' : 'backends/cpu/pool_alone.c',
 )
 
 small_sources += files(
@@ -104,10 +104,9 @@ small_sources += files(
   'backends/cpu/tuning.c',
   'backends/cpu/writer.c',
   'backends/print.c',
-  'base/c_compiler.c',
-  'base/cgroup.c',
   'base/error.c',
   'base/options.c',
+  'base/processor.c',
   'base/system.c',
   'compile/assignments.c',
   'compile/bodies.c',
@@ -142,6 +141,9 @@ small_sources += files(
   'tape/scan.c',
   'tape/scopes.c',
 )
+
+small_sources += files(is_posix ? 'base/c_compiler.c' : 'base/no_compiler.c')
+small_sources += system == 'linux' ? files('base/cgroup.c') : []
 
 # These are compiled once for each instruction set and float type.
 kernel_sources += files(

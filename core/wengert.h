@@ -34,7 +34,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#if defined(__GNUC__)
+#if defined(__MINGW32__) && !defined(__clang__) /* whose `printf` would mean Microsoft's old one   \
+                                                 */
+#define WGT_API
+#define WGT_PRINTF_(string, first) __attribute__((format(gnu_printf, string, first)))
+#elif defined(__GNUC__)
 #define WGT_API __attribute__((visibility("default")))
 #define WGT_PRINTF_(string, first) __attribute__((format(printf, string, first)))
 #else
@@ -51,7 +55,7 @@ extern "C" {
 
 /* The version of this header, and that of the library in use, as "major.minor.patch". */
 #define WGT_VERSION_MAJOR 0
-#define WGT_VERSION_MINOR 1
+#define WGT_VERSION_MINOR 2
 #define WGT_VERSION_PATCH 0
 WGT_API const char *wgt_version(void);
 

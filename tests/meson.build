@@ -15,9 +15,15 @@ op_cases = declare_dependency(
     dependencies: [test_support, accuracy_dep]),
   dependencies: [test_support, accuracy_dep])
 
+# These ask the system for what only POSIX has, such as a fork, a limit or a locale.
+posix_tests = ['limits', 'options', 'threads', 'file_posix', 'locale']
+
 subdir('core')
 subdir('ops')
 subdir('models')
+if not is_posix
+  subdir_done()
+endif
 subdir('tools')
 subdir('examples')
 subdir('cortex_m4')

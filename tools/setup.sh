@@ -26,6 +26,12 @@ has() {
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -include stdio.h - </dev/null ;;
     gcc-arm-none-eabi) command -v arm-none-eabi-gcc ;;
     picolibc-arm-none-eabi) arm-none-eabi-gcc --specs=picolibc.specs -E - </dev/null ;;
+    gcc-mingw-w64-x86-64-win32) command -v x86_64-w64-mingw32-gcc ;;
+    wine64) wine --version ;;
+    lld) command -v wasm-ld ;;
+    wasi-libc) clang --target=wasm32-wasi -E -include stdio.h - </dev/null ;;
+    libclang-rt-dev-wasm32) test -f "$(clang --target=wasm32-wasi --print-libgcc-file-name)" ;;
+    nodejs) command -v node ;;
     qemu-user) command -v qemu-aarch64 ;;
     libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.asan*" ;;
     llvm) command -v llvm-cov ;;

@@ -3,9 +3,9 @@
 #include "core/backends/cpu/packing.h"
 #include "core/backends/plan.h"
 #include "core/base/memory.h"
+#include "core/base/system.h"
 
 #include <math.h>
-#include <time.h>
 
 static const wgi_tensor *layout_of_input(const wgt_plan *plan, size_t input) {
     return &plan->program.views[plan->program.inputs[input].view].layout;
@@ -47,12 +47,6 @@ wgt_status wgt_plan_bind(wgt_plan *plan, size_t input, wgt_type type, wgt_shape 
     return WGT_OK;
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static wgt_status run_step(const wgt_plan *plan, wgi_cpu *cpu, const wgi_prepared_step *step) {
     if (step->packings)
         wgi_run_packings(step->packings, cpu, plan->has_invariants);
@@ -60,9 +54,9 @@ static wgt_status run_step(const wgt_plan *plan, wgi_cpu *cpu, const wgi_prepare
 }
 
 static wgt_status run_timed(const wgt_plan *plan, wgi_cpu *cpu, wgi_prepared_step *step) {
-    double start = now();
+    double start = wgi_seconds();
     wgt_status status = run_step(plan, cpu, step);
-    step->seconds += now() - start;
+    step->seconds += wgi_seconds() - start;
     return status;
 }
 
@@ -116,10 +110,10 @@ static wgt_status run_plan(wgt_plan *plan) {
 }
 
 static wgt_status run_paced(wgt_plan *plan) {
-    const double start = now();
+    const double start = wgi_seconds();
     plan->cpu.is_alone = plan->pacing.is_alone;
     const wgt_status status = run_plan(plan);
-    wgi_pace(&plan->pacing, now() - start);
+    wgi_pace(&plan->pacing, wgi_seconds() - start);
     return status;
 }
 

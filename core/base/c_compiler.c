@@ -110,3 +110,6 @@ void *wgi_compile_and_load(const wgi_c_job *job, wgi_error *error) {
     rmdir(place.path);
     return library;
 }
+
+void *wgi_find_symbol(void *library, const char *name) { return dlsym(library, name); }
+void wgi_unload(void *library) { dlclose(library); }

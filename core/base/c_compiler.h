@@ -11,7 +11,9 @@ typedef struct wgi_c_job {
     void *user;
 } wgi_c_job;
 
-/* Returns a handle for dlsym and dlclose, or NULL with an error. Leaves no file behind. */
+/* Returns the library, or NULL with an error. Leaves no file behind. */
 void *wgi_compile_and_load(const wgi_c_job *job, wgi_error *error);
+void *wgi_find_symbol(void *library, const char *name);
+void wgi_unload(void *library);
 
 #endif

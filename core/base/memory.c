@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+
+#include "core/base/system.h"
 
 /* AddressSanitizer is told which bytes of an arena are in use, and a poisoned gap follows each
  * allocation. */
@@ -23,25 +24,20 @@ enum { GAP = 32 };
 enum { GAP = 0 };
 #endif
 
-enum { HUGE_PAGE = 2 << 20, FIRST_BLOCK = 16 << 10 };
+enum { FIRST_BLOCK = 16 << 10 };
 
 /* Large arrays go on huge pages, which spares matrix products most of their TLB misses. The ends of
  * an array stay on small ones: a tensor of 2 MB, with its header, would otherwise take 4. */
 static void *on_huge_pages(char *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-    if (memory && size >= skipped + HUGE_PAGE)
-        madvise(memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-    return (void)size, memory;
+    const size_t skipped = -(uintptr_t)memory % WGI_HUGE_PAGE;
+    if (memory && size >= skipped + WGI_HUGE_PAGE)
+        wgi_use_huge_pages(memory + skipped, (size - skipped) / WGI_HUGE_PAGE * WGI_HUGE_PAGE);
+    return memory;
 }
 
 static void *default_allocate(void *user, size_t size) {
     (void)user;
-    if (size < HUGE_PAGE)
-        return malloc(size);
-    void *memory = NULL;
-    return posix_memalign(&memory, HUGE_PAGE, size) == 0 ? on_huge_pages(memory, size) : NULL;
+    return size < WGI_HUGE_PAGE ? malloc(size) : on_huge_pages(wgi_malloc_large(size), size);
 }
 
 static void default_release(void *user, void *memory, size_t size) {
@@ -75,15 +71,15 @@ void *wgi_allocate(const wgt_allocator *allocator, size_t size) {
 }
 
 void *wgi_allocate_pages(const wgt_allocator *allocator, size_t size, size_t held) {
-    const size_t few_pages = 2 * (size_t)HUGE_PAGE;
-    if (allocator->allocate == default_allocate && size >= HUGE_PAGE / 2 && size < 2 * few_pages &&
-        held < few_pages)
-        size = wgi_round_up(size + HEADER, HUGE_PAGE) - HEADER;
+    const size_t few_pages = 2 * WGI_HUGE_PAGE;
+    if (allocator->allocate == default_allocate && size >= WGI_HUGE_PAGE / 2 &&
+        size < 2 * few_pages && held < few_pages)
+        size = wgi_round_up(size + HEADER, WGI_HUGE_PAGE) - HEADER;
     return wgi_allocate(allocator, size);
 }
 
 void *wgi_allocate_zeros(const wgt_allocator *allocator, size_t size, size_t held) {
-    if (allocator->allocate == default_allocate && size >= HUGE_PAGE && size <= PTRDIFF_MAX / 2)
+    if (allocator->allocate == default_allocate && size >= WGI_HUGE_PAGE && size <= PTRDIFF_MAX / 2)
         return aligned_in(on_huge_pages(calloc(1, size + HEADER), size + HEADER), size + HEADER);
     void *memory = wgi_allocate_pages(allocator, size, held);
     return memory ? memset(memory, 0, size) : NULL;
@@ -139,7 +135,7 @@ struct wgi_block {
 static size_t usual_size(const wgi_arena *arena, size_t held) {
     const bool leaps =
         arena->allocator->allocate == default_allocate && held >= 4 * (size_t)FIRST_BLOCK;
-    return wgi_max(leaps ? HUGE_PAGE / 4 : FIRST_BLOCK, held / 8);
+    return wgi_max(leaps ? WGI_HUGE_PAGE / 4 : FIRST_BLOCK, held / 8);
 }
 
 /* About `usual` bytes. Large requests tend to recur with small ones in between, so a block holds a

@@ -1,40 +1,87 @@
-/* What the processor and the operating system offer. */
+/* All that differs between operating systems. Any folder may include this header. */
 #ifndef CORE_BASE_SYSTEM_H
 #define CORE_BASE_SYSTEM_H
 
-#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-#ifdef CPU_COUNT_S
-/* Linux has up to 8,192 CPUs, and refuses a set that is too small for its own. One cpu_set_t holds
- * 1,024. */
-typedef struct wgi_cpu_set {
-    cpu_set_t words[8192 / CPU_SETSIZE];
-} wgi_cpu_set;
-
-/* Sets `cpus` to the union of the main thread's affinity and the calling thread's, and `is_pinned`
- * if the calling thread has only some of those. False if the system does not tell. */
-bool wgi_process_cpus(wgi_cpu_set *cpus, bool *is_pinned);
-#endif
+/* ---- The machine ---- */
 
 /* The CPUs that the process may use: its affinity, within its container's quota. */
-int wgi_cpu_count(void);
-
-/* Whether the CPU has the instructions for a kernel set, such as "avx2", of this architecture. */
-bool wgi_cpu_runs(const char *set);
-
-bool wgi_cpu_is_intel(void);
+size_t wgi_allowed_cpus(void);
 
 /* The bytes in one core's data cache of level 1 or 2, or 0 if the system does not tell. */
 size_t wgi_cache_size(int level);
 
-static inline void wgi_cpu_pause(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
+/* On a clock that never goes back. */
+double wgi_seconds(void);
+
+long wgi_process_id(void);
+
+/* lgamma, which where it can leaves the global `signgam` alone. */
+double wgi_log_gamma(double x);
+
+/* ---- Memory ---- */
+
+#define WGI_HUGE_PAGE ((size_t)2 << 20)
+
+/* As malloc, but where there are huge pages the memory starts at one. */
+void *wgi_malloc_large(size_t size);
+
+/* Asks for huge pages for a range that starts and ends at one. */
+void wgi_use_huge_pages(void *memory, size_t size);
+
+/* ---- Threads ---- */
+
+#ifndef WGI_NO_THREADS
+#include <pthread.h>
+
+/* Starts a thread that takes no signal but those of its own faults, and may run on any CPU of the
+ * process. */
+bool wgi_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 #endif
-}
+
+/* ---- Files ----
+ * These are the calls of POSIX that their names suggest, and set errno when they fail. Files are
+ * binary, and no child process inherits them. */
+
+enum { WGI_PATH_SIZE = 4096 };
+
+/* The characters that end a folder's name. */
+extern const char wgi_separators[];
+bool wgi_is_absolute(const char *path);
+
+typedef struct wgi_file_status {
+    bool is_regular;
+    uint64_t size;
+    unsigned mode, owner, group;
+} wgi_file_status;
+bool wgi_status_of_path(const char *path, wgi_file_status *status);
+bool wgi_status_of_file(int file, wgi_file_status *status);
+
+/* It does not wait for the writer of a pipe. */
+int wgi_open_to_read(const char *path);
+
+/* Fails with EEXIST if the name is taken. */
+int wgi_create(const char *path, unsigned mode);
+
+ptrdiff_t wgi_read_at(int file, void *out, size_t size, uint64_t offset);
+ptrdiff_t wgi_write_some(int file, const void *bytes, size_t size);
+bool wgi_may_write(const char *path);
+
+/* False if it is no symbolic link. */
+bool wgi_read_link(const char *path, char link[WGI_PATH_SIZE]);
+
+/* Gives a new file the owner and the permissions of the one at `path`, as far as it can. */
+void wgi_copy_permissions(const char *path, const wgi_file_status *status, int file);
+
+/* These return when the data, or the folder's names, are on the disk. */
+bool wgi_sync_file(int file);
+bool wgi_sync_folder(const char *path);
+
+/* Replaces `to` in one step, if it exists. */
+bool wgi_rename(const char *from, const char *to);
+void wgi_remove(const char *path);
 
 #endif

@@ -2,15 +2,16 @@
 #include "models/files/disk.h"
 
 #include <errno.h>
-#include <unistd.h>
 
+#include "core/base/system.h"
 #include "models/files/replace.h"
 
 enum { BUFFER_SIZE = 1 << 18 };
 
 static void drain(wgi_sink *sink) {
     for (size_t done = 0; done < sink->held && wgi_job_ok(sink->job);) {
-        ssize_t count = write(sink->descriptor, sink->buffer + done, sink->held - done);
+        const ptrdiff_t count =
+            wgi_write_some(sink->descriptor, sink->buffer + done, sink->held - done);
         if (count < 0 && errno != EINTR)
             wgi_cannot(sink->job, "write it");
         done += count > 0 ? (size_t)count : 0;

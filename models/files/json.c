@@ -33,7 +33,7 @@ bool wgi_is_modified_utf8(const char *text) {
 
 static char *put_utf8(char *out, uint32_t code) {
     if (!code)
-        return stpcpy(out, ENCODED_NUL);
+        return (char *)memcpy(out, ENCODED_NUL, sizeof ENCODED_NUL - 1) + sizeof ENCODED_NUL - 1;
     int following = (code >= first_code[1]) + (code >= first_code[2]) + (code >= first_code[3]);
     *out++ = (char)(lead_byte[following] | code >> 6 * following);
     while (following-- > 0)

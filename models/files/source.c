@@ -3,10 +3,10 @@
 #include "models/files/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "core/base/system.h"
 
 enum { LARGEST_READ = 1 << 30 };
 
@@ -17,15 +17,14 @@ wgi_source wgi_memory_source(const wgi_job *job, const void *bytes, size_t size)
 bool wgi_open_source(const wgi_job *job, const char *path, wgi_source *source) {
     *source = (wgi_source){.job = *job};
     source->job.path = path;
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-    source->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    source->descriptor = wgi_open_to_read(path);
     if (source->descriptor < 0)
         return wgi_cannot(&source->job, "open it");
-    struct stat status;
-    if (fstat(source->descriptor, &status) != 0)
+    wgi_file_status status;
+    if (!wgi_status_of_file(source->descriptor, &status))
         return wgi_cannot(&source->job, "read it");
-    source->size = (uintmax_t)status.st_size < SIZE_MAX ? (size_t)status.st_size : SIZE_MAX;
-    return S_ISREG(status.st_mode) || /* a device or a pipe may never end */
+    source->size = status.size < SIZE_MAX ? (size_t)status.size : SIZE_MAX;
+    return status.is_regular || /* a device or a pipe may never end */
            wgi_refuse(&source->job, WGT_ERROR_IO, "it is not a regular file");
 }
 
@@ -42,8 +41,8 @@ bool wgi_read_range(const wgi_source *source, size_t offset, size_t size, void *
     }
     for (size_t done = 0; done < size;) {
         const size_t wanted = size - done < LARGEST_READ ? size - done : LARGEST_READ;
-        const ssize_t count =
-            pread(source->descriptor, (char *)out + done, wanted, (off_t)(offset + done));
+        const ptrdiff_t count =
+            wgi_read_at(source->descriptor, (char *)out + done, wanted, offset + done);
         if (count == 0)
             return wgi_refuse(&source->job, WGT_ERROR_IO, "it shrank while it was read");
         if (count < 0 && errno != EINTR)

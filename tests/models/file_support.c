@@ -1,6 +1,7 @@
 #include "tests/models/file_support.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int open_bench(void **state) {
@@ -23,9 +24,18 @@ int close_bench(void **state) {
     return 0;
 }
 
+int make_folder(const char *name) {
+#ifdef _WIN32
+    return mkdir(name);
+#else
+    return mkdir(name, 0700);
+#endif
+}
+
 int enter_folder(void **state) {
-    char folder[] = "files-XXXXXX";
-    return !mkdtemp(folder) || chdir(folder) || open_bench(state);
+    char folder[32];
+    snprintf(folder, sizeof folder, "files-%ld", (long)getpid());
+    return make_folder(folder) || chdir(folder) || open_bench(state);
 }
 
 size_t count_files(bool and_remove) {
@@ -107,4 +117,23 @@ void check_refusal(const bench *b, wgt_status got, wgt_status want, const char *
     print_error("wanted status %d and \"%s\", but got %d and \"%s\"\n", want, words, got,
                 wgt_file_error(b->file));
     _fail(file, line);
+}
+
+static wgt_var weights(bench *b, uint64_t seed) {
+    return random_tensor(b->tape, WGT_FLOAT32, WGT_SHAPE(LARGE), seed, -1, 1);
+}
+
+void hold(bench *b, uint64_t seed) {
+    empty_store(b);
+    add(b, "array", weights(b, seed));
+}
+
+wgt_status save(bench *b, const char *path) {
+    return wgt_file_save(b->file, b->store, WGT_SAFETENSORS, path);
+}
+
+void assert_holds(bench *b, const char *path, uint64_t seed) {
+    empty_store(b);
+    assert_int_equal(wgt_file_load(b->file, b->store, path), WGT_OK);
+    assert_alike(stored(b, "array"), weights(b, seed), 0);
 }

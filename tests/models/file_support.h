@@ -26,6 +26,14 @@ int enter_folder(void **state);
 int leave_folder(void **state);
 size_t count_files(bool and_remove);
 
+int make_folder(const char *name);
+
+/* Makes the store hold just one seeded array; saves it; and checks that a file holds such a one. */
+enum { LARGE = 200000 }; /* floats that fill the writer's buffer several times */
+void hold(bench *b, uint64_t seed);
+wgt_status save(bench *b, const char *path);
+void assert_holds(bench *b, const char *path, uint64_t seed);
+
 wgt_var stored(bench *b, const char *name);
 void add(bench *b, const char *name, wgt_var value);
 

@@ -9,6 +9,7 @@ foreach name : [
   'file',
   'file_memory',
   'file_on_disk',
+  'file_posix',
   'file_samples',
   'file_shards',
   'gate',
@@ -34,6 +35,9 @@ foreach name : [
   'worked_gates',
   'worked_losses',
 ]
+  if name in posix_tests and not is_posix
+    continue
+  endif
   test(name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: models_test_support),
     suite: 'models')

@@ -1,9 +1,18 @@
 #include "tests/support/fence.h"
 
+#ifdef _WIN32
+#include <windows.h>
+#define page_size() ((size_t)4096)
+#define map(size) VirtualAlloc(NULL, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE)
+#define forbid(memory, size) !VirtualProtect(memory, size, PAGE_NOACCESS, &(DWORD){0})
+#define munmap(memory, size) VirtualFree(memory, 0, MEM_RELEASE)
+#else
 #include <sys/mman.h>
 #include <unistd.h>
-
-static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+#define page_size() ((size_t)sysconf(_SC_PAGESIZE))
+#define map(size) mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+#define forbid(memory, size) mprotect(memory, size, PROT_NONE)
+#endif
 
 void free_fence(fence *at) {
     if (at->memory)
@@ -16,10 +25,8 @@ static void make_room(fence *at, size_t bytes) {
         return;
     free_fence(at);
     size_t page = page_size(), size = (bytes / page + 1) * page;
-    char *memory =
-        mmap(NULL, size + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_ptr_not_equal(memory, MAP_FAILED);
-    assert_int_equal(mprotect(memory + size, page, PROT_NONE), 0);
+    char *memory = map(size + page);
+    assert_int_equal(forbid(memory + size, page), 0);
     *at = (fence){memory, size, NULL};
 }
 

@@ -13,6 +13,11 @@
 #include <cmocka.h>
 #include <wengert.h>
 
+#ifdef _WIN32
+#define setenv(name, value, overwrites) _putenv_s(name, value)
+#define unsetenv(name) _putenv_s(name, "")
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define NUMBERS(...) (const double[]){__VA_ARGS__}, COUNT(((const double[]){__VA_ARGS__}))
 
@@ -22,7 +27,7 @@ int open_tape(void **state);
 int close_tape(void **state);
 
 /* Names the case in hand, which close_tape prints if the test fails before cases_passed. */
-void name_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void name_case(const char *format, ...) WGT_PRINTF_(1, 2);
 void cases_passed(void);
 
 /* A variable of any type, from numbers. */

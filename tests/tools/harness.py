@@ -69,6 +69,7 @@ class InstalledTest(ToolTest):
         self.prefix = self.command.parents[1]
         self.env["PKG_CONFIG_PATH"] = str(pc_file.parent)
         self.env["PKG_CONFIG_SYSROOT_DIR"] = str(stage)
+        self.env["CMAKE_PREFIX_PATH"] = str(self.prefix)
         self.env["LD_LIBRARY_PATH"] = str(pc_file.parents[1])
         self.env["PATH"] = f"{self.command.parent}{os.pathsep}{self.env['PATH']}"
 

@@ -24,7 +24,7 @@ command_env = {
   'WENGERT_HAS_CSV': libcsv.found() ? 'yes' : '',
   'WENGERT_HAS_NPZ': libzip.found() ? 'yes' : '',
   'WENGERT_HAS_MPI': mpi.found() ? 'yes' : '',
-  'WENGERT_HAS_THREADS': get_option('threads') ? 'yes' : '',
+  'WENGERT_HAS_THREADS': has_threads ? 'yes' : '',
   'WENGERT_OPTIMIZATION': get_option('optimization'),
   'WENGERT_BARE': bare_command.full_path(),
   'WENGERT_BUILD_DIR': meson.project_build_root(),

@@ -15,6 +15,7 @@ FOR_ALL = {
     "core/wengert.hpp",
     "core/base/json.h",
     "core/base/sized.h",
+    "core/base/system.h",
     "core/base/utf8.h",
 }
 # Lowest first. Each may use only itself and those before it.
@@ -112,6 +113,12 @@ class IncludesTest(unittest.TestCase):
 
     def test_the_project_has_no_fault(self):
         self.assertEqual(faults_of(self.sources), [])
+
+    def test_one_file_knows_the_operating_systems(self):
+        """The public header must also know MinGW's name for printf."""
+        systems = re.compile(r"(?m)^#.*\b(_WIN\d\d|__MINGW\w+|__wasi__|__APPLE__|__linux__)\b")
+        knowing = {file for file, text in self.sources.items() if systems.search(text)}
+        self.assertEqual(knowing, {"core/base/system.c", "core/wengert.h"})
 
     def test_the_wrong_way_is_a_fault(self):
         for file, line in [

@@ -28,6 +28,17 @@ class ProjectTest(InstalledTest):
         self.succeed("cmake", "--build", "build")
         self.assert_both_run(self.folder / "build")
 
+    def test_cmake_refuses_a_version_that_is_too_old(self):
+        for version, is_found in [("0.1", True), ("0.99", False), ("1.0", False)]:
+            (self.folder / "CMakeLists.txt").write_text(
+                "cmake_minimum_required(VERSION 3.13)\nproject(example NONE)\n"
+                f"find_package(wengert {version} CONFIG QUIET)\n"
+                "message(STATUS found=${wengert_FOUND})\n"
+            )
+            (package,) = self.prefix.rglob("cmake/wengert")
+            said = self.succeed("cmake", "-B", version, f"-Dwengert_DIR={package}").stdout
+            self.assertIn(f"found={is_found:d}", said)
+
     def test_cpp(self):
         write_project(self.folder)
         (self.folder / "more.cpp").write_text(

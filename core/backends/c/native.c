@@ -4,7 +4,6 @@
 #include "core/base/c_compiler.h"
 #include "core/base/options.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 typedef struct replacement {
@@ -26,7 +25,7 @@ static wgt_status run_native(const void *work) {
 }
 
 static void free_native(wgt_plan *plan) {
-    dlclose(plan->native->library);
+    wgi_unload(plan->native->library);
     wgi_release(&plan->allocator, plan->native);
 }
 
@@ -75,13 +74,13 @@ static void make_native(request *job, const char *compiler) {
     void *library = wgi_printer_ok(&job->printer) ? compile(job, compiler) : NULL;
     if (!library)
         return;
-    wgi_native_step *const *code = (wgi_native_step *const *)dlsym(library, "steps");
+    wgi_native_step *const *code = (wgi_native_step *const *)wgi_find_symbol(library, "steps");
     wgi_native *native = code ? wgi_allocate(&plan->allocator, size) : NULL;
     if (!native) {
         wgi_workspace_fail(&job->printer.work, code ? WGT_ERROR_MEMORY : WGT_ERROR_UNSUPPORTED,
                            code ? "out of memory"
                                 : "the compiler has made a library without the steps");
-        dlclose(library);
+        wgi_unload(library);
         return;
     }
     native->library = library;

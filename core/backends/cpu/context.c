@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/options.h"
+#include "core/base/processor.h"
 #include "core/base/system.h"
 #include "core/base/tensor.h"
 
@@ -29,12 +30,14 @@ static const struct {
     const wgi_kernels *kernels[2];
 } sets[] = {WGI_EACH_SET(DESCRIBE)};
 
+static int default_threads(void) { return (int)wgi_min(WGI_MAX_THREADS, wgi_allowed_cpus()); }
+
 wgt_pool *wgt_pool_new(const wgt_options *options) {
     wgt_options known;
     wgi_error error;
     if (wgi_read_options(&known, options, &error))
         return NULL;
-    return wgi_pool_start(known.allocator, known.threads ? known.threads : wgi_cpu_count());
+    return wgi_pool_start(known.allocator, known.threads ? known.threads : default_threads());
 }
 
 static int threads_of(const wgt_options *options) {
@@ -80,7 +83,7 @@ void wgi_cpu_free(wgi_cpu *cpu) {
 
 size_t wgi_threads(wgi_cpu *cpu) {
     if (!cpu->threads)
-        cpu->threads = wgi_cpu_count();
+        cpu->threads = default_threads();
     return (size_t)cpu->threads;
 }
 

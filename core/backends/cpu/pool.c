@@ -3,13 +3,12 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/base/float_mode.h"
 #include "core/base/memory.h"
+#include "core/base/processor.h"
 #include "core/base/system.h"
 
 const bool wgi_has_threads = true;
@@ -29,7 +28,7 @@ typedef struct worker {
 struct wgt_pool {
     wgt_allocator allocator;
     size_t threads;
-    pid_t process;
+    long process;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     atomic_bool busy, closing;
@@ -98,7 +97,7 @@ static void *serve(void *argument) {
 
 /* False in the child of a fork. It has no worker threads, and the mutex and condition variable may
  * have been copied while in use. So it must touch neither, and does all the parts itself. */
-static bool has_workers(const wgt_pool *pool) { return pool->process == getpid(); }
+static bool has_workers(const wgt_pool *pool) { return pool->process == wgi_process_id(); }
 
 static void announce_job(wgt_pool *pool) {
     atomic_fetch_add(&pool->job, 1);
@@ -131,37 +130,6 @@ bool wgi_pool_run(wgt_pool *pool, size_t parts, wgi_task *task, const void *cont
     return true;
 }
 
-/* Workers block signals, so that the host's handlers run on the host's threads. But a fault goes to
- * the thread that caused it, and if that blocks it, the process is killed despite its handler. */
-static void start_workers(wgt_pool *pool) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    for (size_t i = 1; i < pool->threads; i++) {
-        worker *each = &pool->workers[i];
-        each->pool = pool;
-        each->started = pthread_create(&each->thread, NULL, serve, each) == 0;
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-/* A thread inherits its creator's affinity, so the workers of a pinned one would share its CPU. */
-static void unpin_workers(const wgt_pool *pool) {
-#ifdef CPU_COUNT_S
-    wgi_cpu_set cpus;
-    bool is_pinned = false;
-    if (!wgi_process_cpus(&cpus, &is_pinned) || !is_pinned)
-        return;
-    for (size_t i = 1; i < pool->threads; i++)
-        if (pool->workers[i].started)
-            pthread_setaffinity_np(pool->workers[i].thread, sizeof cpus, cpus.words);
-#endif
-    (void)pool;
-}
-
 wgt_pool *wgi_pool_start(const wgt_allocator *allocator, int threads) {
     size_t size = sizeof(wgt_pool) + (size_t)threads * sizeof(worker);
     wgt_pool *pool = wgi_allocate(allocator, size);
@@ -170,11 +138,13 @@ wgt_pool *wgi_pool_start(const wgt_allocator *allocator, int threads) {
     memset(pool, 0, size);
     pool->allocator = *allocator;
     pool->threads = (size_t)threads;
-    pool->process = getpid();
+    pool->process = wgi_process_id();
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->wake, NULL);
-    start_workers(pool);
-    unpin_workers(pool);
+    for (worker *each = pool->workers + 1; each < pool->workers + threads; each++) {
+        each->pool = pool;
+        each->started = wgi_start_thread(&each->thread, serve, each);
+    }
     return pool;
 }
 

@@ -102,7 +102,10 @@ static inline double pow_log(double a, double b) {
 /* b / (a^2 + b^2), the derivative of atan2(a, b) with respect to a. */
 static inline double atan2_slope(double a, double b) {
     wide squares = (wide)a * a + (wide)b * b;
-    return squares == 0 || isinf(squares) ? 0 : (double)(b / squares);
+    if (isnormal(squares))
+        return (double)(b / squares);
+    const double length = hypot(a, b); /* on some systems, long double is no wider than double */
+    return length == 0 || isinf(length) ? 0 : b / length / length;
 }
 
 #ifdef ONE_LANE

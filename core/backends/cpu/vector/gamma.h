@@ -4,15 +4,11 @@
 
 #include <math.h>
 
-/* lgamma itself writes to the global signgam, but C99 has nothing else. */
-static inline double log_gamma(double a) {
 #ifdef WGI_EXPORTED
-    return lgamma(a);
+#define wgi_log_gamma lgamma
 #else
-    int sign;
-    return lgamma_r(a, &sign);
+#include "core/base/system.h"
 #endif
-}
 
 static inline long double inverse_power(long double x, int s) {
     long double power = x;
