@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import subprocess
 
 from harness import ROOT, USAGE, ToolTest
@@ -55,6 +56,7 @@ class ViewTest(ToolTest):
         self.assert_not_viewed(clean.replace(b'"from":2,', b'"from":99,', 1), "line 7 is damaged")
         self.assert_refused(["view", self.write_trace(), "-o", "a.html"], "has no nodes")
         self.assert_not_viewed(clean + clean, "line 40 is damaged")
+        self.assert_not_viewed(clean.replace(b'"nodes":38', b'"nodes":3'), "more nodes than the 3")
         self.assert_refused(["view", "missing", "-o", "a.html"], "cannot read missing")
         self.assert_refused(["view", ".", "-o", "a.html"], "cannot read .")
         self.assert_refused(["view", "a.trace"], "a trace and a new file", status=USAGE)
@@ -72,6 +74,28 @@ class ViewTest(ToolTest):
         self.assertEqual([n for n in numbers if n < 5980], [0])  # k, which every step uses
         self.assert_refused([*words, "--to", "nothing"], "--to: a.trace has no node 'nothing'")
         self.assert_refused([*words, "--from", "9", "--to", "3"], "comes after")
+
+    def run_within(self, megabytes, *words):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
+
+        return self.run_program(self.command, *words, preexec_fn=limit)
+
+    def test_short_of_memory_it_writes_the_whole_page_or_says_so(self):
+        limits = (n for n in range(8, 256, 8) if not self.run_within(n, "--version").returncode)
+        least = next(limits, None)
+        if not least:
+            self.skipTest("a sanitizer needs more address space")
+        trace = self.folder / self.write_trace("flat", 1)
+        trace.write_text(trace.read_text().replace('"op":', f'"pad":"{0:400000}","op":'))
+        whole, statuses = self.view(), set()
+        for megabytes in range(least, least + 80, 8):
+            result = self.run_within(megabytes, "view", trace, "--title", "a", "-o", "/dev/stdout")
+            statuses.add(result.returncode)
+            self.assertEqual(len(result.stdout), 0 if result.returncode else len(whole))
+            self.assertNotIn("damaged", result.stderr)
+            self.assertEqual("wengert: " in result.stderr, result.returncode == 1)
+        self.assertEqual(statuses, {0, 1})
 
     def test_a_page_replaces_only_a_page(self):
         self.write_trace("flat", 1)

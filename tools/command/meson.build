@@ -78,6 +78,7 @@ command_sources = files(
   'support/ranks.c',
   'support/signals.c',
   'support/text.c',
+  'support/writing.c',
   'training/augmentation.c',
   'training/batches.c',
   'training/best.c',

@@ -10,6 +10,7 @@
 #include "tools/command/support/outputs.h"
 #include "tools/command/support/ranks.h"
 #include "tools/command/support/text.h"
+#include "tools/command/support/writing.h"
 #include "tools/command/training/data_setup.h"
 #include "tools/command/training/objective.h"
 

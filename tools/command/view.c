@@ -6,6 +6,7 @@
 #include "tools/command/commands.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/outputs.h"
+#include "tools/command/support/writing.h"
 #include "tools/command/viewer/page.h"
 
 static const char usage[] =
@@ -19,10 +20,12 @@ static bool view(const char *file, const char *output, const char *title, part a
     FILE *stream = is_piped ? stdin : fopen(file, "r");
     if (!stream)
         return fail("cannot read %s: %s", file, strerror(errno));
-    page p = {.title = title ? title : is_piped ? "A trace" : base_name(file)};
-    const bool ok =
-        make_page(&p, stream, is_piped ? "standard input" : file, asked) && save_page(&p, output);
-    page_free(&p);
+    if (!title)
+        title = is_piped ? "A trace" : base_name(file);
+    bytes page = {0};
+    const bool ok = make_page(&page, title, stream, is_piped ? "standard input" : file, asked) &&
+                    save_bytes(output, page);
+    free(page.data);
     fclose(stream);
     return ok;
 }

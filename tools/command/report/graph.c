@@ -1,5 +1,6 @@
 /* The viewer, on the net's training graph and one real batch. It is a page of its own in a frame,
  * so its style and keys stay apart from the report's. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tools/command/report/sections.h"
@@ -23,9 +24,9 @@ void put_graph(FILE *report, const model *m, split train) {
     const int64_t count = probe_size(m, train);
     const wgt_var loss = record_training_graph(m, train, count, NULL);
     wgt_backward(loss);
-    page viewer = {.title = "The graph"};
+    bytes viewer = {0};
     hold_errors();
-    const bool ok = tape_ok(m->tape) && make_page_of_tape(&viewer, m->tape, &loss);
+    const bool ok = tape_ok(m->tape) && make_page_of_tape(&viewer, "The graph", m->tape, &loss);
     const char *reason = release_errors();
     fputs("<section id='graph'><h2>Backpropagation, step by step</h2>\n<p>", report);
     if (ok) {
@@ -35,7 +36,7 @@ void put_graph(FILE *report, const model *m, split train) {
             "Click a layer to open it, or a node to see its numbers.</p>\n"
             "<iframe title='The graph' sandbox='allow-scripts' srcdoc='",
             text_of_count(count).text);
-        put_as_attribute(report, viewer.html);
+        put_as_attribute(report, (const char *)viewer.data);
         fputs("'></iframe></section>\n", report);
     } else {
         fprintf(stderr, "The report has no graph: %s\n", reason);
@@ -43,6 +44,6 @@ void put_graph(FILE *report, const model *m, split train) {
         put_html(report, reason);
         fputs("</p></section>\n", report);
     }
-    page_free(&viewer);
+    free(viewer.data);
     wgt_tape_reset(m->tape);
 }

@@ -8,6 +8,7 @@
 #include "tools/command/report/sections.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/text.h"
+#include "tools/command/support/writing.h"
 
 typedef struct report {
     const outcome *run;

@@ -1,22 +1,25 @@
 #include "tools/command/support/bytes.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/command/support/errors.h"
 
-bool reserve(bytes *buffer, size_t extra) {
+static bool grow(bytes *buffer, size_t extra) {
     if (buffer->capacity - buffer->size >= extra)
         return true;
     size_t capacity = buffer->capacity + buffer->capacity / 2 + extra;
     uint8_t *data = realloc(buffer->data, capacity);
     if (!data)
-        return fail("out of memory");
+        return false;
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
 }
+
+bool reserve(bytes *buffer, size_t extra) { return grow(buffer, extra) || fail("out of memory"); }
 
 bool append(bytes *buffer, const void *data, size_t size) {
     if (!reserve(buffer, size))
@@ -38,6 +41,35 @@ bool append_text(bytes *buffer, const char *format, ...) {
     va_end(arguments);
     buffer->size += length;
     return true;
+}
+
+/* It keeps quiet, since the stream would call it again after a failure. */
+static ssize_t write_to_buffer(void *cookie, const char *data, size_t size) {
+    bytes *buffer = cookie;
+    if (!grow(buffer, size + 1)) {
+        errno = ENOMEM;
+        return 0;
+    }
+    memcpy(buffer->data + buffer->size, data, size);
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+    return (ssize_t)size;
+}
+
+/* open_memstream would not do: when glibc's runs out of memory, it drops text, and neither ferror
+ * nor fclose tells. */
+FILE *open_buffer(bytes *buffer) {
+    if (!append_text(buffer, "%s", "")) /* the NUL, in case nothing is written */
+        return NULL;
+    FILE *stream = fopencookie(buffer, "w", (cookie_io_functions_t){.write = write_to_buffer});
+    if (!stream)
+        fail("out of memory");
+    return stream;
+}
+
+bool close_buffer(FILE *stream) {
+    const bool is_whole = !ferror(stream);
+    return (fclose(stream) == 0 && is_whole) || fail("out of memory");
 }
 
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t size) {

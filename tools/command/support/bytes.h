@@ -18,6 +18,12 @@ bool append(bytes *buffer, const void *data, size_t size);
 /* Leaves a NUL after the text, which the size does not count. */
 __attribute__((format(printf, 2, 3))) bool append_text(bytes *buffer, const char *format, ...);
 
+/* A stream that appends to the buffer as append_text does; or NULL. */
+FILE *open_buffer(bytes *buffer);
+
+/* Fails if any of the text did not fit in memory. */
+bool close_buffer(FILE *stream);
+
 /* A hash of some more bytes. Saved runs hold it as their fingerprint, so it must not change. */
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t size);
 

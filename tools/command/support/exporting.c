@@ -6,6 +6,7 @@
 
 #include "tools/command/support/errors.h"
 #include "tools/command/support/outputs.h"
+#include "tools/command/support/writing.h"
 
 enum { LONGEST_NAME = 40 };
 
@@ -45,31 +46,18 @@ bool check_export(const export_target *target, bool force) {
     return ok;
 }
 
-/* The text of a file, in memory. */
-typedef struct contents {
-    char *text;
-    size_t size;
-} contents;
-
-static bool put_contents(FILE *stream, void *user) {
-    const contents *of = user;
-    return fwrite(of->text, 1, of->size, stream) == of->size;
-}
-
 static bool export_to_memory(wgt_plan *plan, const char *name, wgt_export_options options,
-                             const char *postscript, contents *files, size_t count) {
+                             const char *postscript, bytes *files, size_t count) {
     FILE *streams[MOST_FILES] = {0};
     bool ok = true;
     for (size_t i = 0; i < count && ok; i++)
-        ok = (streams[i] = open_memstream(&files[i].text, &files[i].size)) || fail("out of memory");
+        ok = (streams[i] = open_buffer(&files[i])) != NULL;
     options.weights = streams[WEIGHTS];
-    ok = ok &&
-         plan_ok(plan, wgt_plan_export(plan, name, streams[SOURCE], streams[HEADER], &options)) &&
-         (fputs(postscript, streams[HEADER]) >= 0 || fail("out of memory"));
-    for (size_t i = 0; i < count; i++)
-        if (streams[i] && fclose(streams[i]) != 0)
-            ok = fail("out of memory");
-    return ok;
+    const wgt_status status =
+        ok ? wgt_plan_export(plan, name, streams[SOURCE], streams[HEADER], &options) : WGT_OK;
+    for (size_t i = 0; i < count && streams[i]; i++)
+        ok = close_buffer(streams[i]) && ok;
+    return ok && plan_ok(plan, status) && append_text(&files[HEADER], "%s", postscript);
 }
 
 bool save_as_c(wgt_tape *tape, wgt_plan *plan, const export_target *target,
@@ -82,11 +70,11 @@ bool save_as_c(wgt_tape *tape, wgt_plan *plan, const export_target *target,
     const wgt_export_options options = {
         .size = sizeof options, .labels = target->labels, .label_count = target->label_count};
     const size_t count = file_count(target);
-    contents files[MOST_FILES] = {0};
+    bytes files[MOST_FILES] = {0};
     bool ok = tape_ok(tape) && export_to_memory(plan, name, options, postscript, files, count);
     for (size_t i = 0; i < count; i++) {
-        ok = ok && save_file(path_of(target, i).text, put_contents, &files[i]);
-        free(files[i].text);
+        ok = ok && save_bytes(path_of(target, i).text, files[i]);
+        free(files[i].data);
     }
     wgt_plan_free(plan);
     return ok;

@@ -1,4 +1,4 @@
-/* Reading and writing whole files. Failures are reported with the path. */
+/* Paths, folders, and reading whole files. Failures are reported with the path. */
 #ifndef TOOLS_COMMAND_SUPPORT_FILES_H
 #define TOOLS_COMMAND_SUPPORT_FILES_H
 
@@ -39,6 +39,9 @@ void listing_free(listing l);
 /* Says why list_folder has just failed, and returns false. */
 bool refuse_folder(const char *folder);
 
+/* Whether two paths lead to one file, which exists. */
+bool are_one_file(const char *a, const char *b);
+
 /* Whether two paths are, or will be, one file. The second may be NULL. */
 bool same_file(const char *a, const char *b);
 
@@ -54,17 +57,5 @@ bool append_file(bytes *buffer, const char *file);
 
 /* The same, but refuses contents of more than `most` bytes. */
 bool append_file_up_to(bytes *buffer, const char *file, double most);
-
-/* Whether the path is a pipe, a device or an inherited descriptor, which a rename cannot write
- * to. */
-bool is_stream(const char *file);
-
-/* Checks that the file could be written, so that a long run does not fail only at its end. */
-bool check_writable(const char *file);
-
-/* Writes what `fill` puts on the stream. A file is replaced as models/files/replace.h describes,
- * whole or not at all. A pipe, a device or /dev/stdout is written to as it is. */
-typedef bool file_filler(FILE *stream, void *user);
-bool save_file(const char *file, file_filler *fill, void *user);
 
 #endif

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "tools/command/support/errors.h"
+#include "tools/command/support/writing.h"
 
 enum { LONGEST_START = 65536 }; /* a report's heading comes after its style */
 

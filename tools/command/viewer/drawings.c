@@ -1,7 +1,10 @@
 #include "tools/command/viewer/drawings.h"
 
+#include <stdlib.h>
+
 #include "tools/command/support/errors.h"
 #include "tools/command/support/outputs.h"
+#include "tools/command/support/writing.h"
 #include "tools/command/viewer/page.h"
 
 flag dot_flag(drawings *asked) {
@@ -23,11 +26,11 @@ bool check_drawings(const drawings *asked, bool force) {
 static bool put_dot(FILE *stream, void *tape) { return wgt_write_dot(tape, stream) == WGT_OK; }
 
 bool save_drawings(const drawings *asked, wgt_tape *tape, const char *title) {
-    page p = {.title = title};
-    const bool ok =
-        (!asked->html || (make_page_of_tape(&p, tape, NULL) && save_page(&p, asked->html))) &&
-        (!asked->dot || save_file(asked->dot, put_dot, tape));
-    page_free(&p);
+    bytes page = {0};
+    const bool ok = (!asked->html || (make_page_of_tape(&page, title, tape, NULL) &&
+                                      save_bytes(asked->html, page))) &&
+                    (!asked->dot || save_file(asked->dot, put_dot, tape));
+    free(page.data);
     return ok;
 }
 

@@ -5,7 +5,6 @@
 
 #include "tools/command/assets/assets.h"
 #include "tools/command/support/errors.h"
-#include "tools/command/support/files.h"
 #include "tools/command/support/text.h"
 #include "tools/command/viewer/layout.h"
 
@@ -32,15 +31,13 @@ static void put_items(FILE *json, const boxes *b, const trace *t) {
     }
 }
 
-static bool make_data(const page *p, const trace *t, char **data) {
+static bool make_data(const trace *t, const char *title, bytes *data) {
     boxes b = {0};
     bytes layout = {0};
-    size_t size;
-    bool ok = make_boxes(&b, t) && lay_out(&b, t, &layout);
-    FILE *json = ok ? open_memstream(data, &size) : NULL;
+    FILE *json = make_boxes(&b, t) && lay_out(&b, t, &layout) ? open_buffer(data) : NULL;
     if (json) {
         fputs("{\"title\":", json);
-        put_json_string(json, p->title);
+        put_json_string(json, title);
         fprintf(json, ",\"header\":%s,\"is_part\":%s,\"items\":[", text_at(t, t->header),
                 t->is_part ? "true" : "false");
         put_items(json, &b, t);
@@ -50,7 +47,7 @@ static bool make_data(const page *p, const trace *t, char **data) {
     }
     free(b.items);
     free(layout.data);
-    return ok && ((json && fclose(json) == 0) || fail("out of memory"));
+    return json && close_buffer(json);
 }
 
 /* ---- The page ---------------------------------------------------------------------------- */
@@ -72,14 +69,14 @@ static void put_source(FILE *html, const char *text) {
 }
 
 /* The template's {{NAME}} stands for the title, the data, or another of the page's source files. */
-static void fill_template(FILE *html, const page *p, const char *data) {
+static void fill_template(FILE *html, const char *title, const char *data) {
     const char *text = asset_text("page.html");
     for (const char *mark; (mark = strstr(text, "{{")); text = strstr(mark, "}}") + 2) {
         char name[64];
         fwrite(text, 1, (size_t)(mark - text), html);
         snprintf(name, sizeof name, "%.*s", (int)strcspn(mark + 2, "}"), mark + 2);
         if (strcmp(name, "title") == 0)
-            put_html(html, p->title);
+            put_html(html, title);
         else if (strcmp(name, "data") == 0)
             put_data(html, data);
         else
@@ -88,46 +85,42 @@ static void fill_template(FILE *html, const page *p, const char *data) {
     fputs(text, html);
 }
 
-static bool make_with_cure(page *p, FILE *stream, const char *file, part asked, const char *cure) {
+static bool make_with_advice(bytes *page, const char *title, FILE *stream, const char *file,
+                             part asked, const char *advice) {
     trace t = {0};
-    char *data = NULL;
-    bool ok = read_trace(&t, stream, file, asked, cure) && make_data(p, &t, &data);
-    FILE *html = ok ? open_memstream(&p->html, &p->size) : NULL;
-    if (html)
-        fill_template(html, p, data);
+    bytes data = {0};
+    const bool ok = read_trace(&t, stream, file, asked, advice) && make_data(&t, title, &data);
     trace_free(&t);
-    free(data);
-    return ok && ((html && fclose(html) == 0) || fail("out of memory"));
+    FILE *html = ok ? open_buffer(page) : NULL;
+    if (html)
+        fill_template(html, title, (const char *)data.data);
+    free(data.data);
+    return html && close_buffer(html);
 }
 
-bool make_page(page *p, FILE *stream, const char *file, part asked) {
-    return make_with_cure(
-        p, stream, file, asked,
+bool make_page(bytes *page, const char *title, FILE *stream, const char *file, part asked) {
+    return make_with_advice(
+        page, title, stream, file, asked,
         "draw a part, as with --to loss for what leads to that node, or --from 1000 --to 3000");
 }
 
-bool make_page_of_tape(page *p, wgt_tape *tape, const wgt_var *target) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *written = open_memstream(&text, &size);
-    if (!written)
-        return fail("out of memory");
-    (void)(target ? wgt_write_part(*target, WGT_TRACE, written) : wgt_write_trace(tape, written));
-    FILE *stream = fclose(written) == 0 ? fmemopen(text, size, "r") : NULL;
-    const bool ok = tape_ok(tape) && (stream || fail("out of memory")) &&
-                    make_with_cure(p, stream, "the trace", (part){0},
-                                   "draw a part of the formula, or use --dot");
+static bool write_trace(bytes *text, wgt_tape *tape, const wgt_var *target) {
+    FILE *stream = open_buffer(text);
+    if (!stream)
+        return false;
+    (void)(target ? wgt_write_part(*target, WGT_TRACE, stream) : wgt_write_trace(tape, stream));
+    return close_buffer(stream) && tape_ok(tape);
+}
+
+bool make_page_of_tape(bytes *page, const char *title, wgt_tape *tape, const wgt_var *target) {
+    bytes text = {0};
+    bool ok = write_trace(&text, tape, target);
+    FILE *stream = ok ? fmemopen(text.data, text.size, "r") : NULL;
+    ok = ok && (stream || fail("out of memory")) &&
+         make_with_advice(page, title, stream, "the trace", (part){0},
+                          "draw a part of the formula, or use --dot");
     if (stream)
         fclose(stream);
-    free(text);
+    free(text.data);
     return ok;
 }
-
-static bool put_page(FILE *stream, void *user) {
-    const page *p = user;
-    return fwrite(p->html, 1, p->size, stream) == p->size;
-}
-
-bool save_page(const page *p, const char *file) { return save_file(file, put_page, (void *)p); }
-
-void page_free(page *p) { free(p->html); }

@@ -4,20 +4,12 @@
 
 #include "tools/command/viewer/trace.h"
 
-/* The owner sets the title, and leaves the rest at zero. Call page_free even after a failure. */
-typedef struct page {
-    const char *title;
-    char *html;
-    size_t size;
-} page;
+/* Both append the page, and a NUL, to a buffer. The caller frees that even after a failure. */
 
 /* From the trace in a stream. `file` names it in messages. */
-bool make_page(page *p, FILE *stream, const char *file, part asked);
+bool make_page(bytes *page, const char *title, FILE *stream, const char *file, part asked);
 
 /* From a tape or, with a target, from what leads to that. */
-bool make_page_of_tape(page *p, wgt_tape *tape, const wgt_var *target);
-
-bool save_page(const page *p, const char *file);
-void page_free(page *p);
+bool make_page_of_tape(bytes *page, const char *title, wgt_tape *tape, const wgt_var *target);
 
 #endif

@@ -9,7 +9,7 @@ enum { MOST_NODES = 5000 };
 
 #define NONE SIZE_MAX
 
-/* A node or a scope. `number` is the one in the trace. Others are places in the lists below. */
+/* A node or a scope. `number` is the one in the trace. Others are indices in the lists below. */
 typedef struct entry {
     int64_t number;
     size_t scope;      /* that it is in, or NONE */
@@ -34,8 +34,8 @@ typedef struct part {
 } part;
 
 /* Reads the stream, and chooses the nodes of the part. Fails for more than MOST_NODES of those,
- * with `cure` as the advice. Call trace_free either way. */
-bool read_trace(trace *t, FILE *stream, const char *file, part asked, const char *cure);
+ * with `advice` as the advice. Call trace_free either way. */
+bool read_trace(trace *t, FILE *stream, const char *file, part asked, const char *advice);
 void trace_free(trace *t);
 
 static inline size_t count_of_entries(const bytes *list) { return list->size / sizeof(entry); }

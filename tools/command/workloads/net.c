@@ -7,7 +7,7 @@
 
 #include "models/nets/mlp.h"
 #include "tools/command/support/errors.h"
-#include "tools/command/support/files.h"
+#include "tools/command/support/writing.h"
 #include "tools/command/workloads/workload.h"
 
 enum {
