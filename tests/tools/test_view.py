@@ -1,5 +1,6 @@
 """`wengert view` and --html, as commands. test_viewer.py looks at the pages in a browser."""
 
+import html
 import json
 import re
 import resource
@@ -13,9 +14,11 @@ class ViewTest(ToolTest):
         self.wengert("view", trace, "-o", "a.html", "--title", "a", *options)
         return (self.folder / "a.html").read_text()
 
+    def data_of(self, page):
+        return json.loads(re.search(r'(?s)type="application/json">(.*?)</script>', page)[1])
+
     def nodes_of(self, page):
-        data = re.search(r'(?s)type="application/json">(.*?)</script>', page)[1]
-        return [each["node"] for each in json.loads(data)["items"] if "node" in each]
+        return [each["node"] for each in self.data_of(page)["items"] if "node" in each]
 
     def assert_not_viewed(self, contents, *phrases):
         (self.folder / "bad").write_bytes(contents)
@@ -74,6 +77,15 @@ class ViewTest(ToolTest):
         self.assertEqual([n for n in numbers if n < 5980], [0])  # k, which every step uses
         self.assert_refused([*words, "--to", "nothing"], "--to: a.trace has no node 'nothing'")
         self.assert_refused([*words, "--from", "9", "--to", "3"], "comes after")
+
+    def test_every_box_of_a_deep_net_is_laid_out(self):
+        """Graphviz 2.43 crashes if it gets all of these boxes in one run."""
+        net = "--model", "mlp", "--hidden", ",".join(44 * "2"), "--epochs", 1
+        self.wengert("train", "--data", ROOT / "tools/digits", *net, "--report", "a.html")
+        data = self.data_of(html.unescape((self.folder / "a.html").read_text()))
+        boxes = [each for each in data["items"] if "node" not in each]
+        self.assertGreater(len(boxes), 90)
+        self.assertEqual(data["layout"].count("\nstop\n"), len(boxes))
 
     def run_within(self, megabytes, *words):
         def limit():

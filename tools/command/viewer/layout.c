@@ -99,6 +99,10 @@ static void write_graphs(FILE *stream, const line *lines, size_t count) {
 
 /* ---- Running Graphviz -------------------------------------------------------------------- */
 
+/* Graphviz 2.43 counts its searches of all graphs in one byte, which wraps around after about 85
+ * graphs, and then it may crash. So a process gets only this many graphs. */
+enum { GRAPHS_PER_RUN = 40 };
+
 static bool run_dot(FILE *input, FILE *output) {
     static char program[] = "dot", format[] = "-Tplain";
     posix_spawn_file_actions_t actions;
@@ -121,27 +125,42 @@ static bool run_dot(FILE *input, FILE *output) {
 
 static bool read_back(FILE *stream, bytes *text) {
     const long size = fseek(stream, 0, SEEK_END) == 0 ? ftell(stream) : -1;
-    if (size < 0 || fseek(stream, 0, SEEK_SET) != 0 || !reserve(text, (size_t)size + 1))
-        return fail("cannot read Graphviz's layout");
+    if (size < 0 || fseek(stream, 0, SEEK_SET) != 0)
+        return fail("cannot read Graphviz's layout: %s", strerror(errno));
+    if (!reserve(text, (size_t)size + 1))
+        return false;
     text->size += fread(text->data + text->size, 1, (size_t)size, stream);
-    return append(text, "", 1);
+    text->data[text->size] = '\0';
+    return !ferror(stream) || fail("cannot read Graphviz's layout: %s", strerror(errno));
 }
 
-bool lay_out(const boxes *b, const trace *t, bytes *layout) {
+static bool lay_out_in_one_run(const line *lines, size_t count, bytes *layout) {
     FILE *graphs = tmpfile(), *positions = graphs ? tmpfile() : NULL;
-    bytes lines = {0};
-    bool ok = (positions || fail("cannot make a temporary file: %s", strerror(errno))) &&
-              list_lines(&lines, b, t);
+    bool ok = positions || fail("cannot make a temporary file: %s", strerror(errno));
     if (ok) {
-        write_graphs(graphs, (const line *)lines.data, lines.size / sizeof(line));
+        write_graphs(graphs, lines, count);
         ok = (fseek(graphs, 0, SEEK_SET) == 0 && !ferror(graphs)) ||
              fail("cannot write a temporary file: %s", strerror(errno));
     }
     ok = ok && run_dot(graphs, positions) && read_back(positions, layout);
-    free(lines.data);
     if (graphs)
         fclose(graphs);
     if (positions)
         fclose(positions);
+    return ok;
+}
+
+bool lay_out(const boxes *b, const trace *t, bytes *layout) {
+    bytes list = {0};
+    bool ok = list_lines(&list, b, t);
+    const line *lines = (const line *)list.data;
+    const size_t count = list.size / sizeof *lines;
+    for (size_t first = 0, end = 1, graphs = 0; ok && end <= count; end++)
+        if (end == count ||
+            (lines[end].box != lines[end - 1].box && ++graphs % GRAPHS_PER_RUN == 0)) {
+            ok = lay_out_in_one_run(lines + first, end - first, layout);
+            first = end;
+        }
+    free(list.data);
     return ok;
 }
