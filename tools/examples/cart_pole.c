@@ -82,9 +82,8 @@ static Bool hessian(Index n, Number *z, Bool is_new, Number weight, Index m, Num
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
-/* It starts at rest, hanging, and must end at rest, upright and 1 m on. The guess is a straight
- * line.
- */
+/* It starts at rest, hanging, and must end at rest, upright and 1 m on. The guess is a
+ * straight line. */
 static void guess_and_bound(int n, double *z, double *low, double *high) {
     const double first[] = {0, 0, M_PI, 0}, last[] = {1, 0, 0, 0};
     for (int at = 0; at < 5 * n + 4; at++) {
@@ -114,10 +113,13 @@ static bool solve(problem *p, int n, double *z, double *low, double *high, doubl
 }
 
 int main(int argc, char **argv) {
-    const long n = argc > 1 ? strtol(argv[1], NULL, 10) : 2000, size = 5 * (n % 1000000) + 4;
-    double *z = n >= 2 && n < 1000000 ? calloc(4 * (size_t)size, sizeof *z) : NULL;
-    if (!z)
+    const long n = argc > 1 ? strtol(argv[1], NULL, 10) : 2000;
+    if (n < 2 || n >= 1000000)
         return fputs("cart_pole: give 2 to 999,999 intervals\n", stderr), 2;
+    const size_t size = 5 * (size_t)n + 4;
+    double *z = calloc(4 * size, sizeof *z); /* then its two bounds, and the defects' */
+    if (!z)
+        return fputs("cart_pole: out of memory\n", stderr), 1;
     guess_and_bound((int)n, z, z + size, z + 2 * size);
     wgt_tape *tape = wgt_tape_new(&(wgt_options){.size = sizeof(wgt_options), .deferred = 1});
     problem p;

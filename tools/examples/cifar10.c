@@ -31,7 +31,7 @@ static wgt_var scores_of(const wgt_nn *nn, wgt_var records) {
     return wgt_nn_linear(nn, "fc2", x, CLASSES, NULL);
 }
 
-static wgt_var lend(wgt_tape *tape, const uint8_t *records, size_t count) {
+static wgt_var borrow(wgt_tape *tape, const uint8_t *records, size_t count) {
     wgt_shape shape = WGT_SHAPE((int64_t)count, RECORD);
     return wgt_tensor(tape, WGT_BYTE, shape, records, WGT_DATA | WGT_BORROW);
 }
@@ -39,9 +39,9 @@ static wgt_var lend(wgt_tape *tape, const uint8_t *records, size_t count) {
 /* Records one step, and replays it on batch after batch. A failure is left on the tape. */
 static void train(const wgt_nn *nn, wgt_tape *tape, const uint8_t *records, size_t count,
                   int64_t steps) {
-    int64_t picks[BATCH] = {0};
-    wgt_var inputs[] = {lend(tape, records, count),
-                        wgt_tensor(tape, WGT_INDEX, WGT_SHAPE(BATCH), picks, WGT_DATA)};
+    int64_t rows[BATCH] = {0};
+    wgt_var inputs[] = {borrow(tape, records, count),
+                        wgt_tensor(tape, WGT_INDEX, WGT_SHAPE(BATCH), rows, WGT_DATA)};
     wgt_var batch = wgt_gather(inputs[0], 0, inputs[1]);
     wgt_var loss = wgt_cross_entropy(scores_of(nn, batch), labels_of(batch), NULL);
     wgt_schedule fading = {.size = sizeof fading, .curve = WGT_CURVE_LINEAR, .steps = steps};
@@ -50,10 +50,10 @@ static void train(const wgt_nn *nn, wgt_tape *tape, const uint8_t *records, size
 
     wgt_plan *plan = wgt_compile(tape, inputs, 2, &loss, 1, NULL);
     wgt_plan_bind(plan, 0, WGT_BYTE, wgt_shape_of(inputs[0]), records);
-    wgt_plan_bind(plan, 1, WGT_INDEX, WGT_SHAPE(BATCH), picks);
+    wgt_plan_bind(plan, 1, WGT_INDEX, WGT_SHAPE(BATCH), rows);
     for (int64_t step = 1; step <= steps && wgt_tape_status(tape) == WGT_OK; step++) {
         for (uint64_t i = 0; i < BATCH; i++)
-            picks[i] = (int64_t)(wgt_random_bits(1, (uint64_t)step, i) % count);
+            rows[i] = (int64_t)(wgt_random_bits(1, (uint64_t)step, i) % count);
         wgt_status status = wgt_plan_run(plan);
         if (status != WGT_OK)
             wgt_fail(tape, status, "%s", wgt_plan_error(plan));
@@ -85,7 +85,7 @@ int main(int argc, char **argv) {
     wgt_nn nn = {.size = sizeof nn, .store = wgt_store_new(NULL), .training = 1, .gain = 0.1};
     train(&nn, tape, training, count, steps);
     nn.training = 0;
-    printf("test accuracy: %.3f\n", accuracy(&nn, lend(tape, test, test_count)));
+    printf("test accuracy: %.3f\n", accuracy(&nn, borrow(tape, test, test_count)));
 
     wgt_status status = wgt_tape_status(tape);
     if (status != WGT_OK)

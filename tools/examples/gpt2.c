@@ -120,7 +120,7 @@ static wgt_plan *compile_step(const gpt2 *net, wgt_shape shape, const int64_t *b
     return plan;
 }
 
-/* Each step trains on BATCH passages from random places in the text. */
+/* Each step trains on BATCH passages from random positions in the text. */
 static void train(const gpt2 *net, text all, int64_t steps, double rate) {
     const int64_t length = all.count <= LENGTH ? all.count : LENGTH + 1;
     int64_t batch[BATCH * (LENGTH + 1)] = {0};

@@ -1,7 +1,7 @@
 /* The Greeks of a European call by Monte Carlo, beside those of the Black-Scholes formula.
  *
- * One backward sweep gives the price's derivative by all four inputs. The paths come in batches,
- * with a rewind after each, so memory does not grow with their number. */
+ * One backward sweep gives the price's derivatives with respect to all four inputs. The paths come
+ * in batches, with a rewind after each, so memory does not grow with their number. */
 #include <math.h>
 #include <stdio.h>
 #include <wengert.h>

@@ -6,7 +6,7 @@
 
 #include "springs_model.h"
 
-/* The springs are exp(weights) times this, so they stay positive. */
+/* The stiffnesses are 100 exp(weights), so they stay positive. */
 static wgt_var heights_for(wgt_var weights) {
     double bump[SIDE][SIDE];
     for (int i = 0; i < SIDE; i++)

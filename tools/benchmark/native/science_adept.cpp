@@ -24,8 +24,8 @@ struct Problem {
     std::vector<double> parameters, data, gradient;
     double loss = 0;
 
-    // Adds f and its gradient by `count` parameters. A short tape stays in the cache, so a problem
-    // that is a sum of independent terms records each on its own.
+    // Adds f and its gradient with respect to `count` parameters. A short tape stays in the cache,
+    // so a problem that is a sum of independent terms records each on its own.
     template <class Function> void add_term(size_t first, size_t count, Function f) {
         static std::vector<adouble> p(count);
         for (size_t i = 0; i < count; i++)

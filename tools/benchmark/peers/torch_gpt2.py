@@ -48,8 +48,8 @@ class Gpt2:
     def logits(self, tokens: Tensor, first: int = 0) -> Tensor:
         parts, width = self.parts, self.width
         words = parts.weight("transformer.wte.weight", (self.vocabulary, width), 0, 0.02)
-        places = parts.weight("transformer.wpe.weight", (self.positions, width), 0, 0.02)
-        x = functional.embedding(tokens, words) + places[first : first + tokens.shape[1]]
+        positions = parts.weight("transformer.wpe.weight", (self.positions, width), 0, 0.02)
+        x = functional.embedding(tokens, words) + positions[first : first + tokens.shape[1]]
         for block in range(self.blocks):
             name = f"transformer.h.{block}"
             x = x + self.attention(f"{name}.attn", parts.layer_norm(f"{name}.ln_1", x))

@@ -1,6 +1,6 @@
-/* A scientific problem of the benchmark: a loss, and its gradient by a vector of parameters, in
- * float64. peers/jax_science.py has the same problems, and native/science_adept.cpp those of
- * loops.c. */
+/* A scientific problem of the benchmark: a loss, and its gradient with respect to a vector of
+ * parameters, in float64. peers/jax_science.py has the same problems, and native/science_adept.cpp
+ * those of loops.c. */
 #ifndef TOOLS_BENCHMARK_SCIENCE_PROBLEM_H
 #define TOOLS_BENCHMARK_SCIENCE_PROBLEM_H
 

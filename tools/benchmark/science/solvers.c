@@ -4,7 +4,7 @@
 #include "tools/benchmark/science/problem.h"
 #include "tools/examples/springs_model.h"
 
-/* ---- gp: a Gaussian process's likelihood, by the logs of its length, signal and noise ---- */
+/* ---- gp: a Gaussian process's likelihood, from the logs of its length, signal and noise ---- */
 
 enum { SAMPLES = 1000 };
 
@@ -30,7 +30,7 @@ static wgt_var record_gp(wgt_var parameters, wgt_var data) {
 
 const problem gp = {"gp", 3, (int64_t)2 * SAMPLES, fill_gp, record_gp};
 
-/* ---- springs: the membrane of the example, by each stiffness ---- */
+/* ---- springs: the membrane of the example, with each stiffness a parameter ---- */
 
 static void fill_springs(double *parameters, double *data) {
     for (int i = 0; i < SPRINGS; i++)
