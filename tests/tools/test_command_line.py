@@ -65,6 +65,11 @@ class CommandLineTest(ToolTest):
         self.assertRegex(apart, r"w0 +-1\n +w1 +-2\n +x0 +-3\n")
         self.assertEqual(self.wengert("gate", "--w=-1,-2", "--x=-3").stdout, apart)
 
+    def test_no_control_character_reaches_the_terminal(self):
+        name = "é\x1b[2J\x9b2J"
+        self.assert_refused(["view", name, "-o", "a.html"], "cannot read é?[2J?2J")
+        self.assert_refused(["grad", f"1 + {name}"], "  1 + é?[2J?2J\n", status=USAGE)
+
     def test_results_that_cannot_be_written_are_a_failure(self):
         with Path("/dev/full").open("w") as full:
             result = self.run_program(self.command, "gate", stdout=full)

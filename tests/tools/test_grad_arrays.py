@@ -146,6 +146,10 @@ class GradArraysTest(ToolTest):
         table = self.wengert("grad", "a = x[1]; x[0] * a", "x=[2,3]").stdout
         self.assertEqual(re.findall(r"(\S+) = select", table), ["a", "x[0]"])
 
+    def test_more_indices_than_axes_are_refused(self):
+        for formula in "x[0,:]", "sum(x[:,:])", "x[0,0]":
+            self.assert_refused(["grad", formula, "x=[2,3]"], "more indices than axes", status=2)
+
     def test_an_export_takes_arrays_and_labels(self):
         self.wengert("grad", "svm_loss(W @ x, y)", *LECTURE[1:], "y=0", "--export", "f.c")
         (self.folder / "main.c").write_text(

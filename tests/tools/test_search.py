@@ -14,6 +14,10 @@ class SearchTest(ToolTest):
     def train(self, flags):
         return self.wengert(*START, *flags.split())
 
+    def test_the_report_of_a_regression_ranks_by_explained_variance(self):
+        self.train("--epochs 1 --loss squared --lr 1e-3,1e-4 --report page")
+        self.assertIn("ranked by validation explained variance", (self.folder / "page").read_text())
+
     def test_each_pair_is_a_run_of_its_own_and_the_winner_is_saved(self):
         usual = "--epochs 3 --dropout 0.1 --json"
         run = self.train(f"{usual} --lr 1e-3,1e6,0.05 --reg 0.1,0 --save best --report page")

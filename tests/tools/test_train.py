@@ -7,7 +7,7 @@ import re
 import subprocess
 
 from fake_data import make_images, write_cifar10, write_idx, write_idx_of
-from harness import USAGE, ToolTest
+from harness import ROOT, USAGE, ToolTest
 
 
 def softmax_loss(scores, label):
@@ -181,6 +181,11 @@ class TrainTest(ToolTest):
         piped = self.wengert(*self.train)
         self.assertNotIn("steps/s", piped.stderr)
         self.assertEqual("\n".join(lines_left), piped.stderr + piped.stdout)
+
+    def test_the_name_of_the_data_cannot_steer_the_terminal(self):
+        (self.folder / "a\x1b[2J").symlink_to(ROOT / "tools/digits")
+        log = self.wengert("train", "--data", "a\x1b[2J", "--epochs", 1).stderr
+        self.assertIn("a?[2J: 1151 samples", log)
 
     def test_an_error_erases_the_bar(self):
         self.assertIn("left\r\x1b[Kwengert: the loss diverged", self.screen_of("--lr", "10"))

@@ -98,6 +98,11 @@ class ViewerTest(PageTest):
             self.assertEqual(self.card("x0"), "x0 -1.00")
         self.assertEqual(self.browser.requests(), [(self.folder / "a.html").as_uri()])
 
+    def test_only_the_first_four_inputs_have_letters(self):
+        self.open("grad", "sum([1, 2, 3, x, y])", "x=1", "y=2")
+        letters = [text.strip() for text in self.browser.texts(".label small")]
+        self.assertEqual(letters, ["d"])
+
     def test_a_click_shows_every_digit_and_the_rule(self):
         for options in [[], ["--fused"]]:
             self.open("gate", *options)

@@ -79,7 +79,7 @@ static bool show_derivatives(const request *r, const double *hessian) {
     if (!tape_ok(r->tape) || !save_drawings(&r->drawings, r->tape, r->text))
         return false;
     if (r->json)
-        return print_json(&r->formula, hessian) && tape_ok(r->tape);
+        return print_json(&r->formula, hessian);
     if (!print_table(r->tape))
         return false;
     if (hessian)

@@ -1,11 +1,10 @@
 /* wengert train: from flags to a run, and from the run to its results. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "tools/command/commands.h"
 #include "tools/command/model/inputs.h"
-#include "tools/command/report/report.h"
+#include "tools/command/report/summary.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/outputs.h"
 #include "tools/command/support/ranks.h"
@@ -47,11 +46,11 @@ static void describe(const trainer *t, void *user) {
     const model *m = t->model;
     if (!is_first_rank())
         return;
+    fprintf(stderr, "%s in ", data->format);
+    put_padded(stderr, data->source.text, 0);
     fprintf(stderr,
-            "%s in %s: %" PRId64 " samples to train, %" PRId64 " to validate, %" PRId64
-            " to test\n",
-            data->format, data->source.text, t->parts.train.count, t->parts.validation.count,
-            t->parts.test.count);
+            ": %" PRId64 " samples to train, %" PRId64 " to validate, %" PRId64 " to test\n",
+            t->parts.train.count, t->parts.validation.count, t->parts.test.count);
     put_lines(stderr, (const char *)data->notes.data);
     print_net(stderr, m);
     fprintf(stderr, ", kernels %s, lr %s, flip %s, shift %" PRId64 ", threads %d",
@@ -65,84 +64,12 @@ static void describe(const trainer *t, void *user) {
     fputc('\n', stderr);
 }
 
-static void print_findings(const outcome *run) {
-    const diagnosis *d = &run->diagnosis;
-    fputs(", \"diagnosis\": [", stdout);
-    for (size_t i = 0; d->verdict[0] && i <= d->causes.count; i++) {
-        fputs(i ? ", " : "", stdout);
-        put_json_string(stdout, i ? d->causes.sentences[i - 1] : d->verdict);
-    }
-    fputs("], \"search\": ", stdout);
-    print_ranking_as_json(stdout, run->search);
-}
-
-static void print_json(const outcome *run) {
-    const trainer *t = run->trainer;
-    const bool is_cut_short = t->stopped_by || run->search->stopped_by || t->diverged;
-    printf("{\"model\": \"%s\", \"iterations\": %" PRId64 ", \"finished\": %s, \"diverged\": %s, ",
-           model_name(&t->model->recipe), steps_done(t), is_cut_short ? "false" : "true",
-           t->diverged ? "true" : "false");
-    if (t->best.file.text[0]) {
-        printf("\"best\": {\"epoch\": %" PRId64 ", \"file\": ", t->best.epoch);
-        put_json_string(stdout, t->best.file.text);
-        fputs("}, \"epochs\": [", stdout);
-    } else {
-        fputs("\"best\": null, \"epochs\": [", stdout);
-    }
-    for (int64_t i = 0; i < epochs_in(&t->journal); i++) {
-        const epoch_result *r = &results_of(&t->journal)[i];
-        put_json_number(stdout, i ? ", {\"loss\": " : "{\"loss\": ", r->loss);
-        print_accuracies_as_json(stdout, *r, is_regression(&t->model->recipe));
-        putchar('}');
-    }
-    fputs("], ", stdout);
-    print_measurement_as_json(stdout, t->model,
-                              (measurement){t->test_accuracy, .rmse = t->test_rmse}, "test");
-    print_findings(run);
-    puts("}");
-}
-
-static void name_best(const best_epoch *best, const recipe *r) {
-    if (!best->file.text[0])
-        return;
-    fprintf(stderr, "The best epoch, %" PRId64 ", with a %s %s of %f, is kept in ", best->epoch,
-            best->by_accuracy ? "validation" : "training", accuracy_name(r), best->score.accuracy);
-    put_padded(stderr, best->file.text, 0);
-    fputs("\nTo go on from there, give that file to --resume, with a smaller --lr or --lr-decay.\n",
-          stderr);
-}
-
-static void say_if_untested(const trainer *t) {
-    const int64_t epochs = epochs_in(&t->journal);
-    const recipe *r = &t->model->recipe;
-    if (t->parts.test.count > 0 || t->parts.validation.count == 0 || epochs != r->epochs ||
-        t->diverged)
-        return;
-    const epoch_result last = results_of(&t->journal)[epochs - 1];
-    fprintf(stderr, "There is no test part. The validation %s is %f", accuracy_name(r),
-            last.validation_accuracy);
-    if (is_regression(r))
-        fprintf(
-            stderr, ", and the root mean squared error %g",
-            sqrt((1 - last.validation_accuracy) * moments_of_labels(t->parts.validation).variance));
-    fputs(".\n", stderr);
-}
-
-static void say_how_to_go_on(const trainer *t) {
-    if (!t->save_path)
-        return;
-    fprintf(stderr, "Saved at iteration %" PRId64 ". To go on: wengert train --resume ",
-            steps_done(t));
-    put_shell_word(stderr, t->save_path);
-    fputc('\n', stderr);
-}
-
 /* Each is tried even if one before it has failed, so that as little as possible is lost. */
 static bool write_results(trainer *t, const job *j) {
     const request *asked = j->asked;
     outcome run = {.trainer = t, .data = &j->data, .search = &asked->search};
     bool ok = !t->diverged || trainer_save_best(t);
-    name_best(&t->best, &t->model->recipe);
+    name_best_epoch(t);
     ok = diagnose(t, &run.diagnosis) && ok;
     fflush(t->log); /* so that the diagnosis follows the log where both go to one file */
     say_if_untested(t);
@@ -150,7 +77,7 @@ static bool write_results(trainer *t, const job *j) {
     if ((t->stopped_by || asked->search.stopped_by) && !t->diverged)
         say_how_to_go_on(t);
     if (asked->json)
-        print_json(&run);
+        print_summary_as_json(&run);
     return (!asked->report || write_report(&run, asked->report)) && ok;
 }
 
@@ -185,7 +112,7 @@ static bool run_once(trainer *t, job *j) {
         return false;
     /* Saves happen as an epoch ends. A resumed run with no epoch left saves here, or a new --save
      * or --data would never reach the file. */
-    if (steps_done(t) == t->stepper.steps && (asked->save || asked->data.folder) &&
+    if (steps_done(t) == t->stepper.steps && (asked->save || asked->data.source) &&
         !trainer_save(t))
         return false;
     describe(t, j);

@@ -37,10 +37,10 @@ int view_command(int argc, char **argv) {
     const flag flags[] = {
         {"output", "FILE", NULL, read_path, (void *)&output,
          "where to write the page; -o for short"},
-        {"to", "NODE", NULL, read_path, (void *)&asked.to, "draw only what leads to this node"},
-        {"from", "NODE", NULL, read_path, (void *)&asked.from,
+        {"to", "NODE", NULL, read_text, (void *)&asked.to, "draw only what leads to this node"},
+        {"from", "NODE", NULL, read_text, (void *)&asked.from,
          "leave out what was recorded before this node"},
-        {"title", "TEXT", NULL, read_path, (void *)&title,
+        {"title", "TEXT", NULL, read_text, (void *)&title,
          "the page's title (default: the trace's name)"},
         force_flag(&force),
         {0},

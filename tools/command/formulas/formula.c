@@ -44,11 +44,14 @@ static wgt_var leaf_of(wgt_tape *tape, const argument *a) {
     const wgt_position before = wgt_mark(tape);
     const wgt_var x =
         wgt_tensor(tape, WGT_FLOAT64, a->value.shape, a->value.numbers.data, WGT_VARIABLE);
-    int64_t *labels = a->is_labels ? allocate(wgt_size(x), sizeof *labels) : NULL;
-    if (!labels)
+    if (!a->is_labels)
         return x;
+    int64_t *labels = calloc(wgt_size(x), sizeof *labels);
+    if (!labels)
+        return wgt_fail(tape, WGT_ERROR_MEMORY, "out of memory");
     wgt_read(x, WGT_INDEX, labels, wgt_size(x));
-    wgt_rewind(tape, before);
+    if (wgt_tape_status(tape) == WGT_OK) /* a rewind would clear the error */
+        wgt_rewind(tape, before);
     const wgt_var indices = wgt_tensor(tape, WGT_INDEX, a->value.shape, labels, WGT_DATA);
     free(labels);
     return indices;

@@ -18,11 +18,12 @@
 #include <string.h>
 
 #include "tools/command/formulas/arrays.h"
+#include "tools/command/formulas/caret.h"
 #include "tools/command/formulas/functions.h"
 #include "tools/command/support/errors.h"
 #include "tools/command/support/text.h"
 
-enum { MAX_DEPTH = 200, MAX_ARGUMENTS = 3, SHOWN_AROUND_MISTAKE = 60 };
+enum { MAX_DEPTH = 200, MAX_ARGUMENTS = 3, LONGEST_PART_NAME = 59 };
 
 /* clang-format off */
 static const operation comparisons[] = {
@@ -45,17 +46,14 @@ typedef struct parser {
 
 /* ---- Mistakes ---------------------------------------------------------------------------- */
 
-/* All that comes before a mistake is ASCII, so a byte is a column. */
-static void point_at(const char *text, const char *place) {
-    bool cut = place - text > SHOWN_AROUND_MISTAKE;
-    const char *start = cut ? place - SHOWN_AROUND_MISTAKE : text, *c = start;
-    int margin = fprintf(stderr, "  %s", cut ? "..." : "");
-    for (; *c && (c - place < SHOWN_AROUND_MISTAKE || !isascii(*c)); c++)
-        fputc(iscntrl((unsigned char)*c) ? ' ' : *c, stderr);
-    fprintf(stderr, "%s\n%*s^\n", *c ? "..." : "", margin + (int)(place - start), "");
+/* After an error that has been reported. */
+static wgt_var abandon(parser *p) {
+    p->failed = true;
+    p->next += strlen(p->next);
+    return wgt_fail(p->tape, WGT_ERROR_ARGUMENT, "the formula has a mistake");
 }
 
-__attribute__((format(printf, 3, 4))) static wgt_var mistake(parser *p, const char *place,
+__attribute__((format(printf, 3, 4))) static wgt_var mistake(parser *p, const char *at,
                                                              const char *format, ...) {
     if (!p->failed) {
         char message[512];
@@ -64,17 +62,15 @@ __attribute__((format(printf, 3, 4))) static wgt_var mistake(parser *p, const ch
         vsnprintf(message, sizeof message, format, arguments);
         va_end(arguments);
         fail("%s", message);
-        point_at(p->text, place);
+        point_at(p->text, at);
     }
-    p->failed = true;
-    p->next += strlen(p->next);
-    return wgt_fail(p->tape, WGT_ERROR_ARGUMENT, "the formula has a mistake");
+    return abandon(p);
 }
 
-/* An op's own error, such as shapes that do not fit, is a mistake at `place`. */
-static wgt_var checked(parser *p, const char *place, wgt_var result) {
+/* An op's own error, such as shapes that do not fit, is a mistake in the formula. */
+static wgt_var checked(parser *p, const char *at, wgt_var result) {
     return wgt_tape_status(p->tape) == WGT_OK ? result
-                                              : mistake(p, place, "%s", wgt_tape_error(p->tape));
+                                              : mistake(p, at, "%s", wgt_tape_error(p->tape));
 }
 
 /* ---- Tokens ------------------------------------------------------------------------------ */
@@ -108,7 +104,7 @@ static size_t assigned_name_length(const parser *p) {
 static int parse_integer(parser *p, const char *what) {
     char *end;
     const long number = strtol(p->next, &end, 10);
-    if (end == p->next || *end == '.' || labs(number / 2) > 1000000000 / 2)
+    if (end == p->next || *end == '.' || number < -1000000000 || number > 1000000000)
         mistake(p, p->next, "expected %s, as a whole number", what);
     else
         advance(p, (size_t)(end - p->next));
@@ -128,11 +124,11 @@ static bool are_whole(wgt_var x) {
 
 /* Every number in a formula is a float, but labels are indices. A target of the scores' own rank is
  * a distribution. */
-static wgt_var as_labels(parser *p, const char *place, wgt_var scores, wgt_var target) {
+static wgt_var as_labels(parser *p, const char *at, wgt_var scores, wgt_var target) {
     if (wgt_type_of(target) == WGT_INDEX || wgt_shape_of(target).rank >= wgt_shape_of(scores).rank)
         return target;
     if (!are_whole(target))
-        return mistake(p, place, "labels are the numbers of classes, and must be whole");
+        return mistake(p, at, "labels are the numbers of classes, and must be whole");
     const char *name = wgt_node_name(target);
     named_value *named = find_name(p->known, name, strlen(name));
     if (named)
@@ -167,7 +163,7 @@ static wgt_var parse_call(parser *p, const char *name, size_t length) {
     wgt_var a[MAX_ARGUMENTS] = {parse_expression(p)};
     int wanted = f->unary ? 1 : f->binary ? 2 : 3, count = 1, axis = -1;
     const bool has_axis = accept_axis(p, f, &axis);
-    while (!has_axis && accept(p, ","))
+    while (!has_axis && accept(p, ",")) /* extra ones are only counted, for the message */
         a[count++ % MAX_ARGUMENTS] = parse_expression(p);
     if (!accept(p, ")"))
         return mistake(p, p->next, has_axis ? "expected ')'" : "expected an operator, ',' or ')'");
@@ -227,7 +223,7 @@ static wgt_var parse_elements(parser *p) {
     do {
         const wgt_var element = parse_expression(p);
         if (!append(&elements, &element, sizeof element))
-            mistake(p, p->next, "the list is too long");
+            abandon(p);
     } while (accept(p, ","));
     const wgt_var list =
         accept(p, "]") ? wgt_stack((const wgt_var *)elements.data, elements.size / sizeof list, 0)
@@ -265,9 +261,10 @@ static wgt_var parse_atom(parser *p) {
 }
 
 /* A part of a named value is named too, as x[0], since its op does not show the index. */
-static wgt_var select_named(wgt_var x, int axis, int index, const char *before) {
-    char name[SHOWN_AROUND_MISTAKE];
+static wgt_var select_named(wgt_var x, int axis, int index) {
+    char name[LONGEST_PART_NAME + 1];
     const wgt_var part = wgt_select(x, axis, index);
+    const char *before = wgt_node_name(x);
     const int length =
         snprintf(name, sizeof name, "%s[%.*s%d]", before, 2 * axis, ":,:,:,:,:,:,:,:,", index);
     return *before && length < (int)sizeof name ? wgt_named(part, name) : part;
@@ -277,13 +274,13 @@ static wgt_var select_named(wgt_var x, int axis, int index, const char *before) 
 static wgt_var parse_indices(parser *p, wgt_var x) {
     int axis = 0;
     do {
-        const char *place = p->next;
-        if (axis < WGT_MAX_RANK && accept(p, ":"))
+        const char *at = p->next;
+        if (axis == wgt_shape_of(x).rank)
+            return mistake(p, at, "there are more indices than axes");
+        if (accept(p, ":"))
             axis++;
         else
-            x = checked(
-                p, place,
-                select_named(x, axis, parse_integer(p, "an index or ':'"), wgt_node_name(x)));
+            x = checked(p, at, select_named(x, axis, parse_integer(p, "an index or ':'")));
     } while (accept(p, ","));
     return accept(p, "]") ? x : mistake(p, p->next, "expected ',' or ']'");
 }
@@ -314,9 +311,9 @@ static wgt_var parse_signed(parser *p) {
         result = parse_signed(p);
     } else {
         result = parse_indexed(p);
-        const char *place = p->next;
+        const char *at = p->next;
         if (accept(p, "^") || accept(p, "**"))
-            result = checked(p, place, wgt_pow(result, parse_signed(p)));
+            result = checked(p, at, wgt_pow(result, parse_signed(p)));
     }
     p->depth--;
     return result;
@@ -324,11 +321,11 @@ static wgt_var parse_signed(parser *p) {
 
 static wgt_var parse_operands(parser *p, const operation *operators, wgt_var (*operand)(parser *)) {
     for (wgt_var result = operand(p);;) {
-        const char *place = p->next;
+        const char *at = p->next;
         const operation *op = accept_operator(p, operators);
         if (!op)
             return result;
-        result = checked(p, place, op->binary(result, operand(p)));
+        result = checked(p, at, op->binary(result, operand(p)));
     }
 }
 
@@ -338,7 +335,7 @@ static wgt_var parse_sum(parser *p) { return parse_operands(p, sums, parse_produ
 
 static wgt_var parse_expression(parser *p) {
     const wgt_var left = parse_sum(p);
-    const char *place = p->next;
+    const char *at = p->next;
     const operation *comparison = accept_operator(p, comparisons);
     if (!comparison)
         return left;
@@ -346,7 +343,7 @@ static wgt_var parse_expression(parser *p) {
     const char *second = p->next;
     if (accept_operator(p, comparisons))
         return mistake(p, second, "comparisons do not chain; multiply them, as in (a<b) * (b<c)");
-    return checked(p, place, comparison->binary(left, right));
+    return checked(p, at, comparison->binary(left, right));
 }
 
 /* "b = a" gets a node of its own, so that a keeps its name. */
@@ -363,8 +360,7 @@ static wgt_var parse_step(parser *p) {
     wgt_var value = parse_expression(p);
     const char *old_name = wgt_node_name(value);
     value = find_name(p->known, old_name, strlen(old_name)) ? wgt_copy(value) : value;
-    return add_name(p->known, name, length, value) ? value
-                                                   : mistake(p, name, "there are too many steps");
+    return add_name(p->known, name, length, value) ? value : abandon(p);
 }
 
 bool parse_formula(wgt_tape *tape, const char *text, names *known, wgt_var *result) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/command/support/errors.h"
 #include "tools/command/support/text.h"
@@ -10,12 +11,14 @@ enum { LABEL_WIDTH = 30, CELL_WIDTH = 13 };
 
 /* ---- The Hessian's table ----------------------------------------------------------------- */
 
+/* Such as x[0]. As in printf, a negative width puts it on the left. */
 static void print_label(wgt_var x, size_t element, const char *indent, int width) {
-    char *label;
-    const int length =
-        asprintf(&label, "%s%s", wgt_node_name(x), text_of_position(wgt_shape_of(x), element).text);
-    printf("%s%*s", indent, width, length < 0 ? "" : label);
-    free(length < 0 ? NULL : label);
+    const shape_text position = text_of_position(wgt_shape_of(x), element);
+    const char *name = wgt_node_name(x);
+    const int missing = abs(width) - (int)(strlen(name) + strlen(position.text));
+    const int spaces = missing > 0 ? missing : 0;
+    printf("%s%*s%s%s%*s", indent, width > 0 ? spaces : 0, "", name, position.text,
+           width < 0 ? spaces : 0, "");
 }
 
 void print_hessian(const formula *f, const double *hessian) {
@@ -27,7 +30,7 @@ void print_hessian(const formula *f, const double *hessian) {
     for (const wgt_var *x = f->variables; x < end; x++)
         for (size_t i = 0; i < wgt_size(*x); i++) {
             print_label(*x, i, "\n  ", -(LABEL_WIDTH - 2));
-            for (size_t j = 0; j < f->element_count; j++, hessian++)
+            for (size_t j = 0; j < f->element_count; j++, hessian++) /* never -nan or -0 */
                 printf(" %*.6g", CELL_WIDTH - 1, isnan(*hessian) ? NAN : *hessian + 0.0);
         }
     putchar('\n');
@@ -95,19 +98,27 @@ static void print_hessian_json(const formula *f, const double *hessian) {
     putchar('}');
 }
 
+static void print_object(const formula *f, double value, const double *gradient,
+                         const double *hessian) {
+    printf("{\"value\": ");
+    print_number(value);
+    printf(", \"gradient\": ");
+    print_by_variable(f, gradient, (axes){0});
+    if (hessian)
+        print_hessian_json(f, hessian);
+    puts("}");
+}
+
 bool print_json(const formula *f, const double *hessian) {
     double *gradient = allocate(f->element_count, sizeof *gradient), *next = gradient;
     if (!gradient)
         return false;
     for (size_t i = 0; i < f->variable_count; next += wgt_size(f->variables[i++]))
         wgt_read(wgt_grad(f->variables[i]), WGT_FLOAT64, next, wgt_size(f->variables[i]));
-    printf("{\"value\": ");
-    print_number(wgt_item(f->result));
-    printf(", \"gradient\": ");
-    print_by_variable(f, gradient, (axes){0});
-    if (hessian)
-        print_hessian_json(f, hessian);
-    puts("}");
+    const double value = wgt_item(f->result);
+    const bool ok = tape_ok(f->result.tape);
+    if (ok)
+        print_object(f, value, gradient, hessian);
     free(gradient);
-    return true;
+    return ok;
 }

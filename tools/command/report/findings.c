@@ -35,8 +35,8 @@ void put_diagnosis(FILE *page, const diagnosis *d) {
     fputs("</ul></section>\n", page);
 }
 
-static void put_trial(FILE *page, const trial *t, size_t place) {
-    fprintf(page, "<tr><td>%zu</td><td>", place);
+static void put_trial(FILE *page, const trial *t, size_t position) {
+    fprintf(page, "<tr><td>%zu</td><td>", position);
     put_html(page, t->rate);
     fputs("</td><td>", page);
     put_html(page, t->reg);
@@ -55,8 +55,10 @@ void put_ranking(FILE *page, const search *s) {
     if (s->stopped_by)
         fprintf(page, "It was stopped in pair %zu of %zu, so none was tested. ", s->tried,
                 pair_count(s));
-    fputs("The pairs are ranked by validation accuracy, and the rest of this page is on the first."
-          "</p>\n<div class='scroll'><table><thead><tr><th>rank</th><th>lr</th><th>reg</th>"
+    fprintf(page,
+            "The pairs are ranked by validation %s, and the rest of this page is on the first.",
+            accuracy_name(&search_leader(s)->model->recipe));
+    fputs("</p>\n<div class='scroll'><table><thead><tr><th>rank</th><th>lr</th><th>reg</th>"
           "<th>training</th><th>validation</th><th>val. loss</th></tr></thead><tbody>\n",
           page);
     for (size_t i = 0; i < s->tried; i++)

@@ -25,7 +25,7 @@ typedef struct mistake {
     double log_probability;
 } mistake;
 
-/* Fills `worst` with the most confident mistakes, in order; its extra slot is scratch. Returns the
+/* Fills `worst` with the most confident mistakes, in order; its last entry is spare. Returns the
  * number of all mistakes. */
 static int64_t find_mistakes(const evaluation *e, mistake worst[MOST_MISTAKES + 1]) {
     int64_t count = 0;
@@ -34,10 +34,11 @@ static int64_t find_mistakes(const evaluation *e, mistake worst[MOST_MISTAKES + 
                                e->predictions[i].log_probability};
         if (found.guess == e->part.labels[i])
             continue;
-        int64_t place = count < MOST_MISTAKES ? count : MOST_MISTAKES;
-        for (; place > 0 && worst[place - 1].log_probability < found.log_probability; place--)
-            worst[place] = worst[place - 1];
-        worst[place] = found;
+        int64_t position = count < MOST_MISTAKES ? count : MOST_MISTAKES;
+        for (; position > 0 && worst[position - 1].log_probability < found.log_probability;
+             position--)
+            worst[position] = worst[position - 1];
+        worst[position] = found;
         count++;
     }
     return count;

@@ -108,10 +108,10 @@ static size_t place_labels(const chart *c, double *y) {
         if (!has_label(c, layer))
             continue;
         y[layer] = y_of(c, value_at(c, end_of_line(c, layer), layer));
-        size_t place = count++;
-        for (; place > 0 && y[order[place - 1]] >= y[layer]; place--)
-            order[place] = order[place - 1];
-        order[place] = layer;
+        size_t position = count++;
+        for (; position > 0 && y[order[position - 1]] >= y[layer]; position--)
+            order[position] = order[position - 1];
+        order[position] = layer;
     }
     for (size_t i = 1; i < count; i++)
         y[order[i]] = fmax(y[order[i]], y[order[i - 1]] + LABEL_HEIGHT);

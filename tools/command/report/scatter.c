@@ -6,7 +6,7 @@
 
 enum { SIDE = 400, LEFT = 70, TOP = 10, MOST_DOTS = 1000 };
 
-static double place_in(value_range range, double value) {
+static double share_of_range(value_range range, double value) {
     return range.high > range.low ? (value - range.low) / (range.high - range.low) : 0.5;
 }
 
@@ -50,8 +50,8 @@ void put_scatter(FILE *page, const evaluation *e) {
     for (int64_t i = 0; i < spread_count(e->part, MOST_DOTS); i++) {
         const int64_t at = spread_index(e->part, MOST_DOTS, i);
         fprintf(page, "<circle cx='%.1f' cy='%.1f' r='2.5'/>\n",
-                LEFT + SIDE * place_in(range, label_value(e->part.labels, at)),
-                TOP + SIDE * (1 - place_in(range, e->predictions[at].guess)));
+                LEFT + SIDE * share_of_range(range, label_value(e->part.labels, at)),
+                TOP + SIDE * (1 - share_of_range(range, e->predictions[at].guess)));
     }
     fputs("</g></svg></section></div>\n", page);
 }

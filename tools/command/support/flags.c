@@ -111,6 +111,10 @@ const char *read_path(const char *text, void *target) {
     return *text ? NULL : "a path";
 }
 
+const char *read_text(const char *text, void *target) {
+    return read_path(text, target) ? "some text" : NULL;
+}
+
 const char *read_number(const char *text, void *target) {
     char *end;
     double number = strtod(text, &end);
@@ -157,7 +161,7 @@ static const char *read_threads(const char *text, void *target) {
 
 flag threads_flag(int *threads) {
     return (flag){"threads",    "N",     NULL,
-                  read_threads, threads, "threads (default: the usable CPUs)"};
+                  read_threads, threads, "threads (default: $WENGERT_THREADS, or the usable CPUs)"};
 }
 
 size_t read_list(const char *text, flag_reader *read_item, void *items, size_t item_size) {

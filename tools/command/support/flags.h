@@ -38,6 +38,7 @@ bool parse_command_line(command_line *line, int argc, char **argv);
 
 flag_reader read_switch;      /* bool: set to true */
 flag_reader read_path;        /* const char *: not empty */
+flag_reader read_text;        /* the same, for what is not a path */
 flag_reader read_number;      /* double: finite */
 flag_reader read_positive;    /* double: above 0 */
 flag_reader read_nonnegative; /* double: 0 or more */

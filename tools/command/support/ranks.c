@@ -113,7 +113,7 @@ bool ranks_copy_first(void *data, size_t size) {
 
 /* The most ranks that may run on any one of this rank's CPUs. The launcher may have bound each to
  * a core, several to a socket, or none. */
-static int count_rivals(void) {
+static int count_sharing_ranks(void) {
     cpu_set_t own;
     CPU_ZERO(&own);
     sched_getaffinity(0, sizeof own, &own);
@@ -129,12 +129,12 @@ static int count_rivals(void) {
     return most;
 }
 
-static int choose_threads(int rivals) {
+static int choose_threads(int sharing_ranks) {
     const char *asked = getenv("WENGERT_THREADS");
     if (asked && *asked)
         return 0;
     wgt_tape *tape = wgt_tape_new(NULL);
-    int threads = wgt_tape_threads(tape) / rivals;
+    int threads = wgt_tape_threads(tape) / sharing_ranks;
     wgt_tape_free(tape);
     return threads > 1 ? threads : 1;
 }
@@ -152,7 +152,7 @@ bool ranks_join(void) {
             "mpirun, or give srun the --mpi that suits it");
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &team.rank);
-    team.threads = choose_threads(count_rivals());
+    team.threads = choose_threads(count_sharing_ranks());
     if (is_first_rank())
         return true;
     hold_errors();

@@ -7,13 +7,19 @@
 #include "core/base/json.h"
 #include "core/base/utf8.h"
 
-/* Passes ASCII through `escape`, and returns the number of characters. */
-static int put_text(FILE *stream, const char *text, void (*escape)(FILE *stream, char c)) {
+typedef void escaper(FILE *stream, char c);
+
+/* Passes ASCII through `escape`, and returns the number of characters. A terminal would obey U+0080
+ * to U+009F as it does ASCII's control characters. */
+static int put_text(FILE *stream, const char *text, escaper *escape, bool is_for_terminal) {
     int count = 0;
     for (; *text; count++) {
-        size_t size = wgi_utf8_decode(text).length;
+        const wgi_utf8_character c = wgi_utf8_decode(text);
+        const size_t size = c.length;
         if (size == 1)
             escape(stream, *text);
+        else if (size == 2 && c.code < 0xa0 && is_for_terminal)
+            fputc('?', stream);
         else if (size == 0)
             fputs("\xef\xbf\xbd", stream);
         else
@@ -43,7 +49,7 @@ static void escape_shell(FILE *stream, char c) {
 
 void put_json_string(FILE *stream, const char *text) {
     fputc('"', stream);
-    put_text(stream, text, escape_json);
+    put_text(stream, text, escape_json, false);
     fputc('"', stream);
 }
 
@@ -64,14 +70,14 @@ void put_csv_string(FILE *stream, const char *text) {
     const char *start = text + strspn(text, " ");
     const bool is_negative_number = *start == '-' && !start[1 + strspn(start + 1, "0123456789")];
     fputs(*start && strchr("=+-@", *start) && !is_negative_number ? "\"'" : "\"", stream);
-    put_text(stream, text, escape_csv);
+    put_text(stream, text, escape_csv, false);
     fputc('"', stream);
 }
 
-void put_html(FILE *stream, const char *text) { put_text(stream, text, escape_html); }
+void put_html(FILE *stream, const char *text) { put_text(stream, text, escape_html, false); }
 
 void put_padded(FILE *stream, const char *text, int width) {
-    int missing = width - put_text(stream, text, escape_terminal);
+    int missing = width - put_text(stream, text, escape_terminal, true);
     fprintf(stream, "%*s", missing > 0 ? missing : 0, "");
 }
 
@@ -82,12 +88,14 @@ static void escape_line(FILE *stream, char c) {
         escape_terminal(stream, c);
 }
 
-void put_lines(FILE *stream, const char *text) { put_text(stream, text ? text : "", escape_line); }
+void put_lines(FILE *stream, const char *text) {
+    put_text(stream, text ? text : "", escape_line, true);
+}
 
 void put_shell_word(FILE *stream, const char *text) {
     const char *quote = strpbrk(text, " !\"#$&'()*;<>?[\\]^`{|}~") ? "'" : "";
     fputs(quote, stream);
-    put_text(stream, text, escape_shell);
+    put_text(stream, text, escape_shell, true);
     fputs(quote, stream);
 }
 

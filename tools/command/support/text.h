@@ -1,4 +1,4 @@
-/* Prints users' text safely in JSON, HTML or a terminal. A byte that is not UTF-8 becomes
+/* Prints users' text safely in JSON, HTML, CSV or a terminal. A byte that is not UTF-8 becomes
  * U+FFFD. */
 #ifndef TOOLS_COMMAND_SUPPORT_TEXT_H
 #define TOOLS_COMMAND_SUPPORT_TEXT_H

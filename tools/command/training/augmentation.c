@@ -16,8 +16,8 @@ static int64_t reflected(int64_t i, int64_t size) {
 
 /* Copies `size` bytes from each source row in `a->rows`; with `backwards`, 8 bytes in reverse
  * order. Inlined with a constant size, this is one load and one store for each row. */
-static inline void copy_strip(const augmentation *a, uint8_t *restrict to,
-                              const uint8_t *restrict from, size_t size, bool backwards) {
+static inline void copy_from_rows(const augmentation *a, uint8_t *restrict to,
+                                  const uint8_t *restrict from, size_t size, bool backwards) {
     const int64_t count = a->sample.size[CHANNELS] * a->sample.size[HEIGHT];
     const int64_t row = a->sample.size[WIDTH] * (int64_t)width_of(a->type);
     const int64_t *restrict rows = a->rows;
@@ -42,22 +42,22 @@ static int64_t copy_columns(const augmentation *a, uint8_t *to, const uint8_t *f
     if (a->type != WGT_BYTE) {
         const size_t size = width_of(a->type);
         if (size == sizeof(float)) /* each call has a constant size */
-            copy_strip(a, to + (size_t)x * size, from + (size_t)columns[x] * size, sizeof(float),
-                       false);
+            copy_from_rows(a, to + (size_t)x * size, from + (size_t)columns[x] * size,
+                           sizeof(float), false);
         else
-            copy_strip(a, to + (size_t)x * size, from + (size_t)columns[x] * size, sizeof(double),
-                       false);
+            copy_from_rows(a, to + (size_t)x * size, from + (size_t)columns[x] * size,
+                           sizeof(double), false);
         return x + 1;
     }
     for (int64_t start = x; start >= 0 && start > x - WORD; start--) /* may redo earlier columns */
         if (is_straight(a, start)) {
             if (columns[start] < columns[start + 1])
-                copy_strip(a, to + start, from + columns[start], WORD, false);
+                copy_from_rows(a, to + start, from + columns[start], WORD, false);
             else
-                copy_strip(a, to + start, from + columns[start + WORD - 1], WORD, true);
+                copy_from_rows(a, to + start, from + columns[start + WORD - 1], WORD, true);
             return start + WORD;
         }
-    copy_strip(a, to + x, from + columns[x], 1, false);
+    copy_from_rows(a, to + x, from + columns[x], 1, false);
     return x + 1;
 }
 

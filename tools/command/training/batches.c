@@ -8,8 +8,7 @@
 
 enum { CACHE_LINE = 64 };
 
-/* Each rank's batch norm sees only its own share, and from a few samples its statistics are noise.
- */
+/* Each rank's batch norm sees only its own share, and the statistics of a few are noise. */
 enum { BATCH_NORM_SHARE = 16 };
 
 /* Random streams that the layers do not use: theirs are numbered from 1. */
@@ -35,7 +34,7 @@ static void shuffle(batches *b, int64_t steps, int64_t round) {
 }
 
 /* Each shuffle permutes the previous order, so a resumed run first repeats the earlier shuffles. */
-static batch pick(batches *b, int64_t step) {
+static batch whole_batch_at(batches *b, int64_t step) {
     bool draws_afresh = b->recipe->model == TWO_LAYER;
     for (; b->next <= step; b->next++)
         if (draws_afresh)
@@ -44,8 +43,8 @@ static batch pick(batches *b, int64_t step) {
             shuffle(b, b->train.count, b->next / b->per_epoch);
     if (draws_afresh)
         return (batch){b->order, b->size, b->size};
-    int64_t place = step % b->per_epoch, start = place * b->size;
-    int64_t count = place + 1 < b->per_epoch ? b->size : b->train.count - start;
+    int64_t position = step % b->per_epoch, start = position * b->size;
+    int64_t count = position + 1 < b->per_epoch ? b->size : b->train.count - start;
     return (batch){b->order + start, count, count};
 }
 
@@ -60,27 +59,27 @@ static void prefetch(const uint8_t *image, size_t size) {
 
 /* The random bits for augment_image, whose lowest bit is the flip. Each image is flipped in every
  * other epoch, which trains a short run better than flipping at random (K. Jordan, 2024). */
-static uint64_t augmentation_bits(const batches *b, int64_t step, int64_t place, int64_t image) {
+static uint64_t augmentation_bits(const batches *b, int64_t step, int64_t position, int64_t image) {
     const uint64_t seed = (uint64_t)b->recipe->seed;
-    const uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)place;
+    const uint64_t draw = (uint64_t)step * (uint64_t)(b->size + 1) + (uint64_t)position;
     const uint64_t side =
         wgt_random_bits(seed, flip_stream, (uint64_t)image) + (uint64_t)(step / b->per_epoch);
     return wgt_random_bits(seed, shift_stream, draw) << 1 | side % 2;
 }
 
 batch batch_at(batches *b, int64_t step) {
-    batch whole = pick(b, step);
+    batch whole = whole_batch_at(b, step);
     share own = share_of(whole.count, least_share(b->recipe));
-    batch picked = {whole.indices + own.start, own.count, whole.count};
+    batch taken = {whole.indices + own.start, own.count, whole.count};
     size_t size = row_size(b->train);
-    for (size_t i = 0; b->augmented && i < (size_t)picked.count; i++) {
-        if (i + 1 < (size_t)picked.count)
-            prefetch(b->train.pixels + (size_t)picked.indices[i + 1] * size, size);
+    for (size_t i = 0; b->augmented && i < (size_t)taken.count; i++) {
+        if (i + 1 < (size_t)taken.count)
+            prefetch(b->train.pixels + (size_t)taken.indices[i + 1] * size, size);
         augment_image(&b->augmentation, b->augmented + i * size,
-                      b->train.pixels + (size_t)picked.indices[i] * size,
-                      augmentation_bits(b, step, own.start + (int64_t)i, picked.indices[i]));
+                      b->train.pixels + (size_t)taken.indices[i] * size,
+                      augmentation_bits(b, step, own.start + (int64_t)i, taken.indices[i]));
     }
-    return picked;
+    return taken;
 }
 
 /* ---- Setting up -------------------------------------------------------------------------- */

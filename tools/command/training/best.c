@@ -35,7 +35,8 @@ bool replace_best(best_epoch *b, const model *m, const journal *j, measurement s
     return true;
 }
 
-/* For "net.safetensors": "net.best.safetensors", then "net.best2.safetensors", and so on. */
+/* For "net.safetensors": "net.best.safetensors", then "net.best2.safetensors", and so on. %.0d
+ * prints nothing for 0. */
 static path best_path(const char *save_path, int number) {
     const char *name = base_name(save_path), *dot = strrchr(name, '.');
     const char *suffix = dot && strcmp(dot, ".safetensors") == 0 ? dot : "";

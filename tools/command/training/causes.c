@@ -9,7 +9,7 @@
 static const double many_idle = 0.5, nearly_all = 0.9, vanishing = 100, fading = 100;
 static const double tiny_update = 1e-4, huge_update = 0.1, crushed = 0.1, tiny_weight = 1e-6;
 static const double faint_signal = 0.01;
-static const double wild_loss = 10, frozen_update = 1e-5, mildly_vanishing = 10, crawling = 0.9;
+static const double wild_loss = 10, frozen_update = 1e-5, mildly_vanishing = 10, slow_fall = 0.9;
 
 bool add_finding(findings *f, const char *format, ...) {
     va_list arguments;
@@ -20,13 +20,13 @@ bool add_finding(findings *f, const char *format, ...) {
     return true;
 }
 
-typedef struct phrase {
+typedef struct factor_text {
     char text[48];
-} phrase;
+} factor_text;
 
-/* Such as "520,000x", with two digits that count. */
-static phrase times(double factor) {
-    phrase result = {"to 0"};
+/* Such as "520,000x", to two significant digits. */
+static factor_text times(double factor) {
+    factor_text result = {"to 0"};
     const double unit = pow(10, fmax(floor(log10(factor)) - 1, 0));
     if (factor < 1e9)
         snprintf(result.text, sizeof result.text, "%sx",
@@ -152,7 +152,7 @@ static bool find_frozen_layers(findings *f, const evidence *e) {
 /* A net whose loss falls well can do with some layers that stand still. */
 static void find_weak_gradients(findings *f, const evidence *e) {
     if (!find_vanishing(f, e->model, e->layers, vanishing) &&
-        e->last_loss > crawling * e->first_loss && find_frozen_layers(f, e))
+        e->last_loss > slow_fall * e->first_loss && find_frozen_layers(f, e))
         find_vanishing(f, e->model, e->layers, mildly_vanishing);
 }
 
@@ -183,7 +183,7 @@ void find_symptoms(findings *f, const evidence *e) {
 
 /* ---- Causes ------------------------------------------------------------------------------ */
 
-static bool find_zero_start(findings *f, const evidence *e) {
+static bool find_zero_initialization(findings *f, const evidence *e) {
     const recipe *r = &e->model->recipe;
     return r->init_scale == 0 && r->hidden.count > 0 &&
            add_finding(f,
@@ -194,7 +194,7 @@ static bool find_zero_start(findings *f, const evidence *e) {
 
 /* Equal scores cost log(classes) under softmax, classes - 1 under the SVM loss, and 1 in a
  * regression. */
-static bool find_wild_start(findings *f, const evidence *e) {
+static bool find_large_initialization(findings *f, const evidence *e) {
     const recipe *r = &e->model->recipe;
     const double classes = (double)e->model->classes.count;
     const double fair = is_regression(r) ? 1 : r->loss == SVM_LOSS ? classes - 1 : log(classes);
@@ -215,7 +215,7 @@ static bool find_wild_start(findings *f, const evidence *e) {
 }
 
 /* Small weights leave the last layer next to nothing to tell the samples apart by. */
-static bool find_small_start(findings *f, const evidence *e) {
+static bool find_small_initialization(findings *f, const evidence *e) {
     const recipe *r = &e->model->recipe;
     const size_t last = r->hidden.count;
     return last > 0 && was_typed(r, "init-scale") && r->init_scale != AUTO_SCALE &&
@@ -267,11 +267,11 @@ void find_no_fault(findings *f, const evidence *e) {
 
 /* Any other fault makes the updates small too, so the rate is blamed last. */
 void find_causes(findings *f, const evidence *e) {
-    if (find_zero_start(f, e) || find_crushing(f, e))
+    if (find_zero_initialization(f, e) || find_crushing(f, e))
         return;
-    find_wild_start(f, e);
+    find_large_initialization(f, e);
     find_heavy_dropout(f, e);
     find_symptoms(f, e);
     if (f->count == 0 && !find_low_rate(f, e) && !find_high_rate(f, e))
-        find_small_start(f, e);
+        find_small_initialization(f, e);
 }

@@ -17,7 +17,7 @@ flag data_flag(data_request *asked) {
                   "PATH",
                   NULL,
                   read_path,
-                  (void *)&asked->folder,
+                  (void *)&asked->source,
                   "a table, a .npz file or a data set's folder"};
 }
 
@@ -25,7 +25,7 @@ flag target_flag(data_request *asked) {
     return (flag){"target",
                   "NAME",
                   NULL,
-                  read_path,
+                  read_text,
                   (void *)&asked->target,
                   "a table's column to predict (default: the last)"};
 }
@@ -112,7 +112,7 @@ static bool split_fairly(model *m, dataset *data, splits *parts) {
 static bool set_up_new_run(model *m, dataset *data, splits *parts, const data_request *asked) {
     read_request how = reading_for(m);
     how.target = asked->target;
-    if (!dataset_load(data, asked->folder, ALL_PARTS, &how) || !name_outputs(m, data) ||
+    if (!dataset_load(data, asked->source, ALL_PARTS, &how) || !name_outputs(m, data) ||
         !choose_layout(m, &data->parts[TRAINING], asked->channels))
         return false;
     m->type = needs_float64(&data->parts[TRAINING]) ? WGT_FLOAT64 : WGT_FLOAT32;
@@ -131,8 +131,8 @@ static bool set_up_new_run(model *m, dataset *data, splits *parts, const data_re
 }
 
 static bool has_target(const model *m, const char *name) {
-    const int64_t place = find_word(&m->columns.names, name);
-    return place >= 0 && (size_t)place + 1 == column_count(&m->columns);
+    const int64_t index = find_word(&m->columns.names, name);
+    return index >= 0 && (size_t)index + 1 == column_count(&m->columns);
 }
 
 static bool set_up_resumed_run(model *m, dataset *data, splits *parts, const data_request *asked,
@@ -151,7 +151,7 @@ static bool set_up_resumed_run(model *m, dataset *data, splits *parts, const dat
         return fail("%s was not trained with --target %s, and that cannot change", file_name,
                     asked->target);
     const read_request how = reading_for(m);
-    return dataset_load(data, asked->folder ? asked->folder : saved_folder(m), ALL_PARTS, &how) &&
+    return dataset_load(data, asked->source ? asked->source : saved_folder(m), ALL_PARTS, &how) &&
            split_as_saved(parts, data, m, file_name, "give --data the folder that holds its own") &&
            check_test_scale(m, data, asked);
 }

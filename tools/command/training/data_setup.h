@@ -1,4 +1,4 @@
-/* From a folder of data to the parts that a run trains, validates and tests on. */
+/* From a data set to the parts that a run trains, validates and tests on. */
 #ifndef TOOLS_COMMAND_TRAINING_DATA_SETUP_H
 #define TOOLS_COMMAND_TRAINING_DATA_SETUP_H
 
@@ -6,7 +6,7 @@
 
 /* What the command line says of the data. */
 typedef struct data_request {
-    const char *folder; /* or a file, or NULL */
+    const char *source; /* a folder or a file, or NULL */
     const char *target; /* a column's name, or NULL */
     layout channels;    /* or UNKNOWN_LAYOUT */
     bool any_scale;

@@ -45,8 +45,8 @@ static const epoch_result *last_epoch(const trainer *t) {
     return &results_of(&t->journal)[epochs_in(&t->journal) - 1];
 }
 
-/* Small weights may rank the classes well long before the loss shows it, so skill excuses a flat
- * loss. More is asked of a long run. */
+/* Small weights may rank the classes well long before the loss shows it, so a flat loss counts
+ * only with little skill. A long run must have changed its loss more, and gained more skill. */
 static bool is_flat(double first, double last, int64_t steps, double skill) {
     const double change = fabs(last - first) / first;
     return steps >= LONG_RUN ? change < 0.1 && skill < 2 * some_skill

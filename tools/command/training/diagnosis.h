@@ -10,8 +10,8 @@ typedef struct diagnosis {
     findings causes;             /* with no verdict: what the probes show to hold it back */
 } diagnosis;
 
-/* Changes nothing in the run, and probes only one that seems to have stalled. A rank does it alone.
- */
+/* Changes nothing in the run, and probes it only if it seems to have stalled. No other rank takes
+ * part. */
 bool diagnose(const trainer *t, diagnosis *result);
 
 /* Prints nothing for a run that learned. */

@@ -16,6 +16,12 @@ void print_accuracies_as_json(FILE *stream, epoch_result r, bool is_regression) 
                     is_regression ? ", \"val_r2\": " : ", \"val_acc\": ", r.validation_accuracy);
 }
 
+/* Each epoch is cut into POINTS_PER_EPOCH equal stretches, and the curve has a point for each. */
+static bool ends_stretch(int64_t steps_done, int64_t per_epoch) {
+    const int64_t step = (steps_done - 1) % per_epoch;
+    return (step + 1) * POINTS_PER_EPOCH / per_epoch > step * POINTS_PER_EPOCH / per_epoch;
+}
+
 bool journal_add_step(journal *j, double loss, double hits, int64_t samples, int64_t per_epoch) {
     tally *now = &j->now;
     if (now->steps++ == 0)
@@ -25,7 +31,7 @@ bool journal_add_step(journal *j, double loss, double hits, int64_t samples, int
     now->samples += (double)samples;
     now->stretch_loss += loss;
     now->stretch_steps++;
-    if ((int64_t)now->steps % per_epoch * POINTS_PER_EPOCH % per_epoch >= POINTS_PER_EPOCH)
+    if (!ends_stretch((int64_t)now->steps, per_epoch))
         return true;
     curve_point point = {now->steps / (double)per_epoch, now->stretch_loss / now->stretch_steps};
     now->stretch_loss = now->stretch_steps = 0;

@@ -21,7 +21,7 @@ static size_t affordable_probes(const model *m, const splits *parts) {
     return (size_t)fmin(fmax(count, FEWEST_PROBES), MOST_PROBES);
 }
 
-/* A net changes fastest at the start, so the gaps grow, as the fourth powers do. */
+/* A net changes fastest at the start, so probe i of n comes after (i / n)^4 of the run. */
 static void plan_probes(monitor *w, size_t most, int64_t first, int64_t end) {
     for (int64_t step = first - 1; w->planned < most && step + 1 < end; w->planned++) {
         const double share = (double)w->planned / (double)(most - 1);

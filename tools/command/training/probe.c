@@ -57,10 +57,10 @@ static void count_sizes(layer_reading *layer, const float *values, size_t count,
 static void count_bounded(layer_reading *layer, const float *values, size_t count, float low) {
     size_t counts[BINS] = {0}, saturated = 0;
     for (size_t i = 0; i < count; i++) {
-        const float place = (values[i] - low) / (1 - low);
-        if (place >= 0) /* and so not NaN */
-            counts[place < 1 ? (int)(place * BOUNDED_BINS) : BOUNDED_BINS - 1]++;
-        saturated += fabsf(2 * place - 1) > flat_tail;
+        const float position = (values[i] - low) / (1 - low);
+        if (position >= 0) /* and so not NaN */
+            counts[position < 1 ? (int)(position * BOUNDED_BINS) : BOUNDED_BINS - 1]++;
+        saturated += fabsf(2 * position - 1) > flat_tail;
     }
     share_out(layer, counts, count);
     layer->idle = (double)saturated / (double)count;

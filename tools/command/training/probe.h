@@ -1,5 +1,5 @@
-/* Measures each layer of a net on one batch. Nothing here changes the model, and a rank does it
- * alone. */
+/* Measures each layer of a net on one batch. Nothing here changes the model, and no other
+ * rank takes part. */
 #ifndef TOOLS_COMMAND_TRAINING_PROBE_H
 #define TOOLS_COMMAND_TRAINING_PROBE_H
 

@@ -78,13 +78,13 @@ static bool beats(const trial *a, const trial *b) {
     return a->result.validation_loss < b->result.validation_loss;
 }
 
-/* Returns its place, from 0. */
+/* Returns its position in the ranking, from 0. */
 static size_t rank_trial(search *s, trial made) {
-    size_t place = s->tried++;
-    for (; place > 0 && beats(&made, &s->ranking[place - 1]); place--)
-        s->ranking[place] = s->ranking[place - 1];
-    s->ranking[place] = made;
-    return place;
+    size_t position = s->tried++;
+    for (; position > 0 && beats(&made, &s->ranking[position - 1]); position--)
+        s->ranking[position] = s->ranking[position - 1];
+    s->ranking[position] = made;
+    return position;
 }
 
 const char *ending_name(ending e) {

@@ -143,24 +143,24 @@ static bool step_together(stepper *s, const input *inputs, bool has_share) {
 }
 
 bool take_step(stepper *s, int64_t step, double rate, step_result *result) {
-    batch picked = batch_at(&s->batches, step);
+    batch taken = batch_at(&s->batches, step);
     split train = s->batches.train;
-    float single_rate = (float)rate, weight = (float)picked.count / (float)picked.whole_count;
+    float single_rate = (float)rate, weight = (float)taken.count / (float)taken.whole_count;
     input inputs[INPUTS] = {
         [RATE] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &single_rate},
         [STEP] = {WGT_INDEX, WGT_SCALAR_SHAPE, &step},
         [SAMPLES] = {train.type, WGT_SHAPE(train.count, train.features), train.pixels},
         [LABELS] = {label_type(s->model), WGT_SHAPE(train.count), train.labels},
-        [BATCH] = {WGT_INDEX, WGT_SHAPE(picked.count), picked.indices},
+        [BATCH] = {WGT_INDEX, WGT_SHAPE(taken.count), taken.indices},
         [WEIGHT] = {WGT_FLOAT32, WGT_SCALAR_SHAPE, &weight},
     };
     if (s->batches.augmented) {
-        inputs[SAMPLES].shape.size[0] = picked.count;
+        inputs[SAMPLES].shape.size[0] = taken.count;
         inputs[SAMPLES].data = s->batches.augmented;
     }
     bool ok = rank_count() == 1 ? graph_run(&s->whole, inputs, s->sums)
-                                : step_together(s, inputs, picked.count > 0);
-    *result = (step_result){s->sums[LOSS], s->sums[HITS], picked.whole_count};
+                                : step_together(s, inputs, taken.count > 0);
+    *result = (step_result){s->sums[LOSS], s->sums[HITS], taken.whole_count};
     return ok;
 }
 
@@ -212,7 +212,7 @@ static void put_hidden_weights_first(stepper *s, wgt_var *parameters) {
         }
 }
 
-/* Lists the parameters that the dry run has put on the tape, and adds the optimizer's state for
+/* Lists the parameters that model_rehearse has put on the tape, and adds the optimizer's state for
  * them. */
 static bool take_parameters(stepper *s) {
     const model *m = s->model;

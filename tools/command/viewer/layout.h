@@ -1,5 +1,5 @@
 /* Has Graphviz lay out the inside of each box, with the boxes inside it closed. All items are
- * points of one size here. The page stretches that layout to fit what it draws. */
+ * squares of one size here. The page stretches that layout to fit what it draws. */
 #ifndef TOOLS_COMMAND_VIEWER_LAYOUT_H
 #define TOOLS_COMMAND_VIEWER_LAYOUT_H
 

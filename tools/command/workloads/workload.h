@@ -7,7 +7,7 @@
 #include "tools/command/support/flags.h"
 #include "tools/command/support/stopwatch.h"
 
-#define MAX_ENDS 64
+enum { MAX_PLAN_VALUES = 64 }; /* of a plan's inputs, and of its outputs */
 
 typedef struct workload workload;
 
@@ -20,7 +20,7 @@ struct workload {
 
     /* Records one step, and sets `inputs` and `outputs` for wgt_compile. */
     void (*record)(workload *self);
-    wgt_var inputs[MAX_ENDS], outputs[MAX_ENDS];
+    wgt_var inputs[MAX_PLAN_VALUES], outputs[MAX_PLAN_VALUES];
     size_t input_count, output_count;
 
     /* Binds the inputs that are the same in every step. */

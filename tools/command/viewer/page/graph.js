@@ -31,8 +31,8 @@ export function buildGraph(data) {
     const item = items.get(each.item);
     item.parent = items.get(each.box);
     item.parent?.children.push(item);
-    if (each.has_inputs) connect(item, each.node.inputs, byNumber);
-    else if (each.node?.inputs.every((input) => "literal" in input)) {
+    // In a part of a trace, the nodes at its border are shown without their inputs.
+    if (each.has_inputs || each.node?.inputs.every((input) => "literal" in input)) {
       connect(item, each.node.inputs, byNumber);
     }
   }

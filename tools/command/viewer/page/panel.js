@@ -216,7 +216,7 @@ export class Panel {
     const item = step.node && visibleAs(step.node);
     return item?.isBox
       ? this.closedBox(item, step.phase)
-      : this[step.kind === "sum" ? "branches" : step.kind](step);
+      : this[step.kind](step);
   }
 
   show(step, selected) {

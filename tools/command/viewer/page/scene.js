@@ -71,7 +71,8 @@ const visibleIn = (box) =>
 // "a" or "b", as in the op's rule, where the order matters.
 function letterOf({ target, which }) {
   const wired = target.inputs.filter((edge) => edge.source);
-  return wired.length > 1 && !SYMMETRIC.includes(target.op) && html("small", `${"abcd"[which]} `);
+  const letter = wired.length > 1 && !SYMMETRIC.includes(target.op) && "abcd"[which];
+  return letter && html("small", `${letter} `);
 }
 
 // A tensor's product is worth a label only at a fan-out. Elsewhere it is the next card's gradient.
@@ -182,7 +183,7 @@ export function showStep({ items, wires }, steps, at, selected) {
   }
   for (const wire of wires) {
     const isBack = current?.isBox ? wire.to === current : wire.edges.includes(step.edge);
-    const isSummed = step.kind === "sum" && wire.from === current && !current.isBox;
+    const isSummed = step.kind === "branches" && wire.from === current && !current.isBox;
     const flows = wire.edges.some((edge) => "product" in edge);
     const isActive = step.phase === "forward" ? wire.to === current : flows && (isBack || isSummed);
     setPhase(wire.element, isActive ? step.phase : "");

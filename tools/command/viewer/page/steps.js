@@ -1,11 +1,11 @@
 // The order in which the forward pass and the backward sweep show their numbers. Each node and edge
-// learns the step at which its own appear.
+// also gets the step at which its numbers appear.
 import { sharesOf, visibleAs } from "./graph.js";
 
 function addBackwardSteps(steps, node, root) {
   const shares = sharesOf(node);
   if (node === root) steps.push({ kind: "seed", phase: "backward", node });
-  else if (shares.length > 1) steps.push({ kind: "sum", phase: "backward", node });
+  else if (shares.length > 1) steps.push({ kind: "branches", phase: "backward", node });
   node.gradientStep = shares.length === 1 && node !== root ? shares[0].step : steps.length - 1;
   for (const edge of node.inputs.filter((each) => each.source && "product" in each)) {
     edge.step = steps.length;
