@@ -32,7 +32,7 @@ command_env = {
 }
 
 python_tests = ['bench', 'benchmark', 'command_line', 'gate', 'grad', 'datasets', 'train', 'scripts']
-python_tests += ['grad_arrays', 'view', 'viewer', 'check']
+python_tests += ['grad_arrays', 'view', 'viewer', 'check', 'benchmark_programs']
 python_tests += ['outputs', 'best_epoch', 'defaults', 'inputs', 'eval_data']
 python_tests += ['arrays', 'recipes', 'saving', 'predict', 'report', 'export', 'ranks']
 python_tests += ['pictures', 'includes', 'old_files', 'writing', 'pytorch']

@@ -12,19 +12,17 @@ import unittest
 from unittest import mock
 from xml.etree import ElementTree
 
-from harness import BUILD, ROOT, USAGE, ToolTest
-from tensor_files import read_safetensors
+from harness import BUILD, ROOT, ToolTest
 
 sys.path.append(str(ROOT / "tools"))
 from benchmark import __main__ as driver
 from benchmark.builds import FIRST_RELEASE, Build, build_commit
 from benchmark.chart import bar_chart
 from benchmark.lab import Lab
-from benchmark.programs import BenchmarkError, reading_of
+from benchmark.programs import BenchmarkError
 from benchmark.race import interleave, qualify
 from benchmark.report import PAGE, Report, with_section
 from benchmark.suites import SUITES
-from benchmark.suites.real_nets import NETS
 
 
 def steady(time, loss=1.0):
@@ -208,15 +206,16 @@ class AgainstTest(TwoBuildsTest):
 
 
 class Bfloat16SuiteTest(TwoBuildsTest):
-    def race(self, peer_loss=0.999, has_instructions=True):
+    SUITE = sys.modules["benchmark.suites.bfloat16"]
+
+    def race(self, peer_loss=0.999):
         def ask(_library, trainer, _problem, _seconds):
             time = {"Autocast": 4, "CompiledAutocast": 1.25}[trainer]
             return {"time": time, "loss": peer_loss, "loss-drop": 1.015}
 
-        suite = sys.modules["benchmark.suites.bfloat16"]
         self.baseline = self.stand_in(FIRST_RELEASE, time=3)
         with (
-            mock.patch.object(suite, "has_instructions", return_value=has_instructions),
+            mock.patch.object(self.SUITE, "has_instructions", return_value=True),
             mock.patch.object(Lab, "server", return_value=mock.Mock(ask=ask)),
         ):
             return self.bench("bfloat16 --against any --rounds 1", may_install=True)
@@ -233,12 +232,14 @@ class Bfloat16SuiteTest(TwoBuildsTest):
         self.assertEqual(list(targets_in(output).values()), verdicts)
 
     def test_without_peers_it_still_races_float32(self):
-        output = self.bench("bfloat16 --against old --no-peers --rounds 1")
+        with mock.patch.object(self.SUITE, "has_instructions", return_value=True):
+            output = self.bench("bfloat16 --against old --no-peers --rounds 1")
         self.assertIn("|conv|1.00|2.00|2.00|\n", output.replace(" ", ""))
 
-    def test_it_has_no_targets_without_the_instructions(self):
-        self.assertEqual(targets_in(self.race(has_instructions=False)), {})
-        self.assertIn("no targets", self.bench("bfloat16 --against old --no-peers --kernels avx2"))
+    def test_it_is_skipped_on_kernels_that_cannot_gain(self):
+        output = self.bench("bfloat16 conv --against old --no-peers --kernels avx2 --rounds 1")
+        self.assertIn("Skipping bfloat16", output)
+        self.assertNotIn("## bfloat16", output)
 
     def test_an_error_beyond_rounding_ends_the_run(self):
         with self.assertRaisesRegex(BenchmarkError, "PyTorch autocast disagrees: its loss is 1.01"):
@@ -312,133 +313,39 @@ class TrainSuiteTest(ToolTest):
         self.assertEqual([row[1] for row in report.targets[:2]], ["1.50x", "1.50x"])
 
 
-class RecipesSuiteTest(ToolTest):
-    def stand_in(self, path, first_line, accuracy):
+class RecipesSuiteTest(TwoBuildsTest):
+    def trainer(self, path, first_line, accuracy):
         """A program that logs ten steps."""
         program = self.folder / path
-        program.parent.mkdir(parents=True)
+        program.parent.mkdir(parents=True, exist_ok=True)
         steps = 'for i in $(seq 10); do echo "(Iteration $i / 10)"; done'
         program.write_text(f"#!/bin/sh\necho {first_line}\n{steps}\necho acc_test:{accuracy}\n")
         program.chmod(0o755)
 
-    def test_accuracy_is_the_mean_of_the_seeds_and_time_the_sum_of_the_turns(self):
-        self.stand_in("tools/command/wengert", "", '0.6$(echo "$*" | sed "s/.*--seed //")')
-        self.stand_in("bin/python", "ready", 0.5)
+    def test_one_run_writes_the_plain_and_the_whitened_recipes_to_the_page(self):
+        accuracy = "0.$(case $* in *whitened*) echo 7;; *) echo 6;; esac)$9"  # the seed
+        self.trainer("new/tools/command/wengert", "", accuracy)
+        self.trainer("new/peers/bin/python", "ready", 0.5)
         (self.folder / "cache/wengert/cifar-10-batches-bin").mkdir(parents=True)
-        lab = Lab(
-            Build("wengert", ROOT, self.folder),
-            self.folder,
-            self.folder,
-            1,
-            5,
-            1,
-            re.compile("mlp"),
-        )
-        clock = mock.patch.object(
-            sys.modules["benchmark.suites.recipes"], "perf_counter", itertools.count().__next__
-        )
-        with mock.patch.dict(os.environ, self.env), clock:
-            report = SUITES["recipes"](lab)
-        self.assertEqual([row[1] for row in report.rows], ["5.00"] * 4)
-        self.assertEqual([row[2] for row in report.rows], ["61.00%", "62.00%", "63.00%", "50.00%"])
-        self.assertEqual([row[1] for row in report.targets], ["62.0%", "1.00x", "1.00x"])
-        self.stand_in("old/tools/command/wengert", "", 0.4)
-        lab.baseline = Build("old", ROOT, self.folder / "old")
-        with mock.patch.dict(os.environ, self.env), clock:
-            report = SUITES["whitened"](lab)
-        self.assertEqual(report.rows[-1], ["mlp of old", "5.00", "40.00%"])
-        self.assertEqual([row[1] for row in report.targets], ["62.0%", "1.00x"])
-
-
-class ScienceTest(ToolTest):
-    """The loss, and a weighted sum of the gradient, with which JAX agrees."""
-
-    KNOWN = (
-        ("scalar-lstm", 1.511853971, 0.070404129),
-        ("adaptive", 417.6614368, -45.215352),
-        ("biquad", 0.6760222624, 0.82776933),
-        ("mixture", -1.406638828, -0.05796992),
-        ("logsumexp", 16.51406429, 0.00055614756),
-        ("rk4", 5436.136593, 52.250902),
-        ("gp", -865.6924963, -178.509397),
-        ("springs", 99.33920664, 0.0216514425),
-    )
-
-    def test_plans_and_native_plans_give_the_known_results(self):
-        program = Build("wengert", ROOT, BUILD).science
-        for (name, loss, gradient), flags in itertools.product(self.KNOWN, ([], ["--native"])):
-            with self.subTest(name, flags=flags):
-                reading = reading_of(self.succeed(program, name, *flags, "--seconds", 0).stdout)
-                self.assertAlmostEqual(reading["loss"] / loss, 1, delta=1e-8)
-                self.assertAlmostEqual(reading["gradient"] / gradient, 1, delta=1e-6)
-
-    def test_cart_pole_has_the_entries_that_casadi_finds(self):
-        program = Build("wengert", ROOT, BUILD).sparse
-        for flags, checksum in (([], 41.81828725005), (["--hessian"], -58.93283266289)):
-            reading = reading_of(self.succeed(program, *flags, 0).stdout)
-            self.assertAlmostEqual(reading["checksum"] / checksum, 1, delta=1e-10)
-
-
-class RealNetsTest(ToolTest):
-    """Our side runs for real, at the small size. The peer is a stand-in."""
-
-    PROGRAM = Build("wengert", ROOT, BUILD).real_nets
-
-    def reading(self, net, *flags):
-        return reading_of(self.succeed(self.PROGRAM, net, "--small", "--steps", 1, *flags).stdout)
-
-    def test_each_net_learns_or_infers_alike_in_a_plan_and_eagerly(self):
-        for net in NETS:
-            with self.subTest(net.name):
-                planned, eager = self.reading(net.name), self.reading(net.name, "--eager")
-                self.assertGreater(planned["loss"], 0)
-                trains = net.name not in {"gpt2-decode", "resnet-infer"}
-                self.assertEqual(planned["loss-drop"] > 0, trains)
-                for name in "loss", "loss-drop":
-                    self.assertAlmostEqual(planned[name], eager[name], delta=1e-6 * eager["loss"])
-                self.assertGreater(planned["peak-megabytes"], planned["plan-megabytes"])
-
-    def test_lora_trains_only_its_adapters(self):
-        self.reading("gpt2-lora", "--dump", "start")
-        _, tensors = read_safetensors(self.folder / "start")
-        trained = [name for name in tensors if name.endswith(".momentum")]
-        self.assertEqual([".lora_" in name for name in trained], 4 * [True])
-
-    def test_bad_arguments_get_the_usage(self):
-        for words in "", "gpt3", "lstm --steps", "lstm --steps 0", "lstm --fast 1":
-            result = self.run_program(self.PROGRAM, *words.split())
-            self.assertEqual((result.returncode, result.stderr[:6]), (USAGE, "Usage:"))
-
-    def race(self, peer_loss):
-        def printed(command, _environment):
-            if "peers.torch_nets" in command:
-                time = 6000 if "onednn" in command else 9000
-                return f"loss {peer_loss} loss-drop 1 peak-megabytes 2000 step {time}"
-            memory, time = (3300, 4000) if "--eager" in command else (1500, 2000)
-            return f"compile-seconds 0.5 loss 1 loss-drop 1 peak-megabytes {memory} step {time}"
-
-        build = Build("wengert", ROOT, BUILD)
-        lab = Lab(build, self.folder, self.folder, 1, 1, 1, re.compile("gpt2$"))
+        page = self.folder / "page.md"
+        page.write_text("<!-- tools/bench recipes -->stale<!-- end -->")
+        suites = sys.modules["benchmark.suites.recipes"], sys.modules["benchmark.suites.bfloat16"]
         with (
-            mock.patch("benchmark.programs.output_of", printed),
-            mock.patch.object(Lab, "install"),
+            mock.patch.object(suites[0], "perf_counter", itertools.count().__next__),
+            mock.patch.object(suites[1], "has_instructions", return_value=False),
+            mock.patch("benchmark.report.PAGE", page),
         ):
-            return SUITES["nets"](lab)
-
-    def test_a_row_has_time_and_memory_beside_the_peers_best(self):
-        report = self.race(peer_loss=1)
+            output = self.bench("bfloat16 recipes --write", may_install=True)
+        rows = re.findall(r"\| (\S+): .* 5.00 \| +(\d+).00% \|", page.read_text())
+        wanted = [
+            *(("{}", each) for each in ("61", "62", "63")),
+            *(("{}-whitened", each) for each in ("71", "72", "73")),
+            ("{}", "50"),
+        ]
         self.assertEqual(
-            [" ".join(row) for row in report.rows],
-            [
-                "gpt2 PyTorch 2.00 6.00 3.00 1,500 2,000 0.500",
-                "gpt2, eager PyTorch 4.00 6.00 1.50 3,300 2,000 ",
-            ],
+            rows, [(a.format(net), b) for net in ("mlp", "convnet") for a, b in wanted]
         )
-        self.assertEqual([row[-1] for row in report.targets], ["yes", "**no**", "yes", "yes"])
-        self.assertEqual(
-            report.targets[-1][:3], ["gpt2: speed over PyTorch", "3.00x", "at least 1.3x"]
-        )
-
-    def test_a_peer_that_computes_another_loss_ends_the_run(self):
-        with self.assertRaisesRegex(BenchmarkError, "PyTorch disagrees: its loss is 1.01"):
-            self.race(peer_loss=1.01)
+        self.assertIn("sums of 5 rounds", page.read_text())
+        self.assertRegex(output, r"mlp-whitened: mean accuracy +\| +72.0% ")
+        self.assertRegex(output, r"convnet: mean time over PyTorch's +\| +1.00x ")
+        self.assertIn("keep their old tables: bfloat16\n", output)

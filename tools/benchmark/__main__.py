@@ -17,7 +17,7 @@ from .suites import SUITES, SUITES_FOR_TWO_BUILDS
 
 
 def parse_arguments() -> argparse.Namespace:
-    summaries = "\n".join(f"  {name:9}{suite.__doc__}" for name, suite in SUITES.items())
+    summaries = "\n".join(f"  {name:10}{suite.__doc__}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         prog="tools/bench",
         description=__doc__,
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def mistake_in(given: argparse.Namespace, cpus: int) -> str | None:
     if unknown := set(given.suites) - set(SUITES):
-        return f"no suite is named {', '.join(unknown)}; choose from {', '.join(SUITES)}"
+        return f"no suite is named {', '.join(sorted(unknown))}; choose from {', '.join(SUITES)}"
     if given.rounds < 1 or not 1 <= given.threads <= cpus:
         return f"--rounds must be 1 or more, and --threads from 1 to {cpus}"
     if given.write and (given.only.pattern or given.rounds < 5):
@@ -59,13 +59,13 @@ def mistake_in(given: argparse.Namespace, cpus: int) -> str | None:
 
 
 def run_suite(lab: Lab, name: str, write: bool) -> bool:
-    """False if --only left it nothing to do."""
+    """False if it was skipped, or --only left it nothing to do."""
     start = monotonic()
     lab.used.clear()
     report = SUITES[name](lab)
     if not report.rows and not report.comparisons:
         return False
-    caption = f"`tools/bench {name}` on {lab.conditions()}."
+    caption = f"`tools/bench {name}` on {lab.conditions(report.summary)}."
     print(f"\n## {name}\n\n{report.for_terminal(caption, lab.baseline)}\n", flush=True)
     if write:
         publish(name, report.for_page(caption), report.chart)
@@ -94,9 +94,11 @@ def main() -> None:
         os.environ["WENGERT_KERNELS"] = given.kernels
     names = given.suites or (SUITES_FOR_TWO_BUILDS if given.against else SUITES)
     with TemporaryDirectory() as scratch, closing(make_lab(given, Path(scratch))) as lab:
-        ran = [run_suite(lab, name, given.write) for name in names]
-    if not any(ran):
+        skipped = [name for name in names if not run_suite(lab, name, given.write)]
+    if len(skipped) == len(names):
         raise BenchmarkError("nothing was timed")
+    if skipped and given.write:
+        note(f"These were skipped, and keep their old tables: {', '.join(skipped)}")
 
 
 if __name__ == "__main__":

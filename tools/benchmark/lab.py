@@ -15,6 +15,16 @@ ADEPT = "adept=2.0.5"
 PEER_FLAGS = ["-O3", "-march=native"]
 if platform.machine() == "x86_64":
     PEER_FLAGS.append("-mprefer-vector-width=512")
+# Flags of /proc/cpuinfo, the newest first.
+INSTRUCTION_SETS = {"avx512_bf16": "AVX512_BF16", "avx512f": "AVX-512", "avx2": "AVX2"}
+
+
+def cpu_name() -> str:
+    """A virtual machine's CPU may be just "AMD EPYC", so this adds its newest instruction set."""
+    facts = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"model name\s*: (.*)", facts)
+    sets = [f" with {name}" for flag, name in INSTRUCTION_SETS.items() if flag in facts.split()]
+    return "".join([model[1] if model else platform.machine(), *sets[:1]])
 
 
 @dataclass
@@ -117,10 +127,9 @@ class Lab:
         for server in self.servers.values():
             server.close()
 
-    def conditions(self) -> str:
-        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        machine = f"{model[1] if model else platform.machine()}, {self.threads} of its"
+    def conditions(self, summary: str) -> str:
+        machine = f"{cpu_name()}, {self.threads} of its {os.cpu_count()} CPUs"
         peers = "".join(f"; {name} {version}" for name, version in sorted(self.used.items()))
         chosen = os.environ.get("WENGERT_KERNELS")
         kernels = f"; wengert's {chosen} kernels" if chosen else ""
-        return f"{machine} {os.cpu_count()} CPUs{kernels}; medians of {self.rounds} rounds{peers}"
+        return f"{machine}{kernels}; {summary} of {self.rounds} rounds{peers}"

@@ -17,6 +17,7 @@ class Report:
     targets: list[list[str]] = field(default_factory=list)
     chart: str = ""  # SVG
     time_unit: str = "Microseconds"  # of a race's readings
+    summary: str = "medians"  # what the table's times are of the rounds
     comparisons: list[list[str]] = field(default_factory=list)  # with the build of --against
 
     def compare(
@@ -59,7 +60,7 @@ class Report:
         parts = [table(self.columns, self.rows)] if self.rows else []
         if self.targets:
             parts.append(table(["", "Measured", "Target", "Met"], self.targets))
-        if baseline:
+        if baseline and self.comparisons:
             columns = [self.time_unit, "wengert", baseline.name, f"Speed over {baseline.name}"]
             parts.append(table([*columns, "Range of the rounds"], self.comparisons))
         return "\n\n".join([*parts, caption])

@@ -1,4 +1,4 @@
-/* Records and sweeps a chain of arithmetic on scalars or short vectors, with any release of the
+/* Records and sweeps a spring's time steps on scalars or short vectors, with any release of the
  * library. */
 #include <stdlib.h>
 #include <string.h>
@@ -8,14 +8,14 @@
 
 enum { ROUNDS = 2000, OPS = 5 * ROUNDS, MOST_ELEMENTS = 64 };
 
-typedef struct chain {
+typedef struct spring {
     wgt_tape *tape;
     wgt_type type;
     wgt_shape shape;
     double loss, gradient;
-} chain;
+} spring;
 
-static wgt_var variable(const chain *c, double number) {
+static wgt_var variable(const spring *c, double number) {
     double numbers[MOST_ELEMENTS];
     for (int i = 0; i < MOST_ELEMENTS; i++)
         numbers[i] = number + 1e-5 * i;
@@ -24,7 +24,7 @@ static wgt_var variable(const chain *c, double number) {
 
 /* A spring, so lightly damped that its speed never becomes subnormal, which would slow the CPU. */
 static bool record_and_sweep(void *user) {
-    chain *c = user;
+    spring *c = user;
     wgt_tape_reset(c->tape);
     const wgt_var stiffness = variable(c, 0.1), damping = variable(c, 0.999);
     wgt_var x = variable(c, 1), v = variable(c, 0);
@@ -45,8 +45,8 @@ int main(int argc, char **argv) {
                     stderr);
         return 2;
     }
-    chain c = {wgt_tape_new(NULL), strcmp(argv[1], "float32") == 0 ? WGT_FLOAT32 : WGT_FLOAT64,
-               .shape = {elements > 0, {elements}}};
+    spring c = {wgt_tape_new(NULL), strcmp(argv[1], "float32") == 0 ? WGT_FLOAT32 : WGT_FLOAT64,
+                .shape = {elements > 0, {elements}}};
     const double microseconds = microseconds_per_call(record_and_sweep, &c, strtod(argv[3], NULL));
     printf("loss %.9g\ngradient %.9g\nnanoseconds %.3f\n", c.loss, c.gradient,
            1e3 * microseconds / OPS);

@@ -103,7 +103,7 @@ def main() -> None:
     net = train(sys.argv[1], pixels[: TEST.start], labels[: TEST.start])
     with torch.inference_mode():
         guesses = torch.cat([net(normalized(some)).argmax(1) for some in pixels[TEST].split(250)])
-    print(f"acc_test:{(guesses == labels[TEST]).float().mean():f}")
+    print(f"acc_test:{(guesses == labels[TEST]).float().mean():f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/benchmark/peak_memory.h"
 #include "tools/benchmark/real_nets/workload.h"
 #include "tools/command/support/stopwatch.h"
 
@@ -31,10 +32,10 @@ typedef struct settings {
 typedef struct runner {
     const workload *net;
     problem problem;
-    wgt_plan *plan; /* or else... */
-    wgt_tape *tape;
-    int64_t steps; /* so far */
-    double loss;   /* of the last one */
+    wgt_plan *plan; /* NULL with --eager */
+    wgt_tape *tape; /* only with --eager */
+    int64_t steps;  /* so far */
+    double loss;    /* of the last one */
 } runner;
 
 static void require(bool condition, const char *fault) {
@@ -167,18 +168,6 @@ static void dump(const runner *run, const char *path) {
     wgt_tape_free(tape);
 }
 
-/* The most memory that the process has had resident, where Linux's /proc tells it. getrusage would
- * also count the process that started this one. */
-static void print_peak_memory(void) {
-    FILE *status = fopen("/proc/self/status", "r");
-    if (!status)
-        return;
-    for (char line[256]; fgets(line, sizeof line, status);)
-        if (strncmp(line, "VmHWM:", 6) == 0)
-            printf("peak-megabytes %.1f\n", strtod(line + 6, NULL) * 1024 / 1e6);
-    fclose(status);
-}
-
 static void measure(runner *run, const settings *given) {
     step(run);
     const double first = run->loss;
@@ -191,7 +180,7 @@ static void measure(runner *run, const settings *given) {
                                          : stopwatch_lap(step, run, 1, given->seconds);
     if (given->profile)
         wgt_plan_print(run->plan, stderr);
-    print_peak_memory();
+    printf("peak-megabytes %.1f\n", own_peak_megabytes());
     printf("step-microseconds %.2f\n", 1e6 * timed.seconds / (double)timed.calls);
 }
 

@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <wengert.h>
 
+#include "tools/benchmark/peak_memory.h"
+
 typedef struct problem {
     const char *name;
     int64_t parameter_count, data_count;
@@ -21,9 +23,9 @@ extern const problem gp, springs;                           /* solvers.c */
 
 /* The peak memory of this process and the compiler together. */
 static inline double peak_megabytes(void) {
-    struct rusage own, children;
-    getrusage(RUSAGE_SELF, &own), getrusage(RUSAGE_CHILDREN, &children);
-    return 1024e-6 * (double)(own.ru_maxrss + children.ru_maxrss);
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    return own_peak_megabytes() + 1024e-6 * (double)children.ru_maxrss;
 }
 
 /* Seeded numbers, uniform in [-1, 1). */

@@ -11,7 +11,7 @@ from .eager import eager
 from .gemm import gemm
 from .lorenz import lorenz
 from .real_nets import real_nets
-from .recipes import recipes, whitened
+from .recipes import recipes
 from .science import science
 from .sparse import sparse
 from .steps import shapes, steps
@@ -33,7 +33,6 @@ SUITES: dict[str, Callable[[Lab], Report]] = {
     "compile": compiling,
     "train": train,
     "recipes": recipes,
-    "whitened": whitened,
 }
 
 # Those that take --against. `threads` races wengert against itself, `recipes` takes too long, and
@@ -48,5 +47,4 @@ SUITES_FOR_TWO_BUILDS = [
     "gemm",
     "compile",
     "train",
-    "whitened",
 ]

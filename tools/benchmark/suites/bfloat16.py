@@ -47,14 +47,14 @@ def bfloat16(lab: Lab) -> Report:
     rivals = [FLOAT32, PEER] if lab.with_peers else [FLOAT32]
     leads = [f"Speed over {rival.removeprefix('wengert, ')}" for rival in rivals]
     report = Report(["Microseconds a step", "wengert, bfloat16", *rivals, *leads])
-    has_targets = has_instructions()
-    if not has_targets:
-        note("bfloat16 has no targets here: it gains only on the avx512 kernels with AVX512_BF16")
+    if not has_instructions():
+        note("Skipping bfloat16: it gains only on the avx512 kernels of a CPU with AVX512_BF16.")
+        return report
     for net in (net for net in NETS if lab.wants(net.name)):
         race, label = race_net(lab, net), f"{net.name} in bfloat16"
         figures = [*map(race.median, [OURS, *rivals]), *(race.ratio(x, OURS) for x in rivals)]
         report.rows.append([net.name, *map(figure, figures)])
-        report.compare(label, race, lab.baseline, gain=GAIN if has_targets else None)
-        if has_targets and lab.with_peers:
+        report.compare(label, race, lab.baseline, gain=GAIN)
+        if lab.with_peers:
             report.at_least(f"{label}: speed over {PEER}", race.ratio(PEER, OURS), LEAD)
     return report

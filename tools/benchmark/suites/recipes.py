@@ -1,4 +1,4 @@
-"""The mlp and convnet recipes, on all of CIFAR-10, and their whitened kin."""
+"""The mlp and convnet recipes, plain and whitened, on all of CIFAR-10."""
 
 import re
 import signal
@@ -11,16 +11,19 @@ from time import perf_counter
 
 from ..lab import Lab
 from ..programs import BenchmarkError, Program, Reading, note
-from ..race import Race, interleave
+from ..race import interleave
 from ..report import Report, figure
 from .train import find_cifar
 
 PEER = "PyTorch"
 SEEDS = 1, 2, 3
 # The least accuracy, in percent, and the most time, as a share of the peer's.
-TARGETS = {"mlp": (63.5, 0.6), "convnet": (86.5, 0.7)}
-# The same for the whitened recipes, with the time as a multiple of the plain one's in 0.1.0.
-WHITENED_TARGETS = {"mlp": (70, 3), "convnet": (90, 1.5)}
+TARGETS = {
+    "mlp": (63.5, 0.6),
+    "mlp-whitened": (70, 1.7),
+    "convnet": (86.5, 0.7),
+    "convnet-whitened": (90, 1.2),
+}
 
 
 class Run:
@@ -34,7 +37,7 @@ class Run:
 
     def start(self) -> subprocess.Popen[str]:
         process = subprocess.Popen(
-            ["stdbuf", "-oL", *self.program.command()],
+            self.program.command(),
             env=self.program.environment(),
             stdout=subprocess.PIPE,
             text=True,
@@ -74,69 +77,45 @@ class Run:
             self.process.communicate()
 
 
-def training(lab: Lab, command: Path, model: str, folder: Path, seed: int) -> Run:
-    words = [command, "train", "--data", folder, "--model", model, "--validation", 0]
+def training(lab: Lab, model: str, folder: Path, seed: int) -> Run:
+    words = [lab.build.command, "train", "--data", folder, "--model", model, "--validation", 0]
     return Run(Program([*words, "--seed", seed], lab.threads), lab.rounds)
 
 
-def race_runs(lab: Lab, runs: dict[str, Run], prefix: str, report: Report) -> Race:
+def race_models(lab: Lab, net: str, models: list[str], folder: Path, report: Report) -> None:
+    """Every seed of these models takes turns with the peer's one run of `net`."""
+    names = {model: [f"{model}: wengert, seed {seed}" for seed in SEEDS] for model in models}
+    runs = {
+        name: training(lab, model, folder, seed)
+        for model in models
+        for name, seed in zip(names[model], SEEDS, strict=True)
+    }
+    peer = f"{net}: {PEER}"
+    runs[peer] = Run(lab.python_peer("reference", lab.threads, net, folder), lab.rounds, True)
     with ExitStack() as stack:
         for run in runs.values():
             stack.enter_context(closing(run))
         race = interleave(runs, lab.rounds, 0)
-    for name, run in runs.items():
-        report.rows.append([prefix + name, figure(run.seconds), f"{run.accuracy:.2f}%"])
-    return race
-
-
-def compare(lab: Lab, model: str, folder: Path, report: Report) -> None:
-    note(f"recipes: {model}")
-    ours = {
-        f"wengert, seed {seed}": training(lab, lab.build.command, model, folder, seed)
-        for seed in SEEDS
-    }
-    peer = Run(lab.python_peer("reference", lab.threads, model, folder), lab.rounds, True)
-    race = race_runs(lab, {**ours, PEER: peer}, f"{model}: ", report)
-    accuracy, share = TARGETS[model]
-    accuracies, times = zip(*((run.accuracy, run.seconds) for run in ours.values()), strict=True)
-    report.at_least(f"{model}: mean accuracy", mean(accuracies), accuracy, "%")
-    report.at_most(f"{model}: mean time over {PEER}'s", mean(times) / peer.seconds, share)
-    by_rounds = median(race.ratio(name, PEER) for name in ours)
-    report.at_most(f"{model}: the same, median of the rounds", by_rounds, share)
+    report.rows += [
+        [name, figure(run.seconds), f"{run.accuracy:.2f}%"] for name, run in runs.items()
+    ]
+    for model, seeds in names.items():
+        least_accuracy, most_time = TARGETS[model]
+        accuracy = mean(runs[name].accuracy for name in seeds)
+        time = mean(runs[name].seconds for name in seeds) / runs[peer].seconds
+        by_rounds = median(race.ratio(name, peer) for name in seeds)
+        report.at_least(f"{model}: mean accuracy", accuracy, least_accuracy, "%")
+        report.at_most(f"{model}: mean time over {PEER}'s", time, most_time)
+        report.at_most(f"{model}: the same, median of the rounds", by_rounds, most_time)
 
 
 def recipes(lab: Lab) -> Report:
-    """the mlp and convnet recipes on all of CIFAR-10, beside PyTorch; takes half an hour"""
-    report = Report(["The whole run", "Seconds", "Test accuracy"])
-    for model in filter(lab.wants, TARGETS):
-        if folder := find_cifar(model):
+    """mlp and convnet, plain and whitened, on all of CIFAR-10, beside PyTorch; 40 minutes"""
+    report = Report(["The whole run", "Seconds", "Test accuracy"], summary="sums")
+    for net in "mlp", "convnet":
+        models = list(filter(lab.wants, [net, f"{net}-whitened"]))
+        if models and (folder := find_cifar(net)):
+            note(f"recipes: {', '.join(models)}")
             lab.install("numpy", "torch")
-            compare(lab, model, folder, report)
-    return report
-
-
-def compare_whitened(lab: Lab, plain: str, folder: Path, report: Report) -> None:
-    model = f"{plain}-whitened"
-    note(model)
-    ours = {
-        f"{model}, seed {seed}": training(lab, lab.build.command, model, folder, seed)
-        for seed in SEEDS
-    }
-    other = f"{plain} of {lab.baseline.name}" if lab.baseline else plain
-    runs = {**ours, other: training(lab, lab.builds[-1].command, plain, folder, SEEDS[0])}
-    race = race_runs(lab, runs, "", report)
-    accuracy, factor = WHITENED_TARGETS[plain]
-    accuracies = [run.accuracy for run in ours.values()]
-    report.at_least(f"{model}: mean accuracy", mean(accuracies), accuracy, "%")
-    if lab.baseline:
-        ratio = median(race.ratio(name, other) for name in ours)
-        report.at_most(f"{model}: time over {other}", ratio, factor)
-
-
-def whitened(lab: Lab) -> Report:
-    """the whitened recipes on all of CIFAR-10, beside the plain ones; takes half an hour"""
-    report = Report(["The whole run", "Seconds", "Test accuracy"])
-    for plain in filter(lab.wants, WHITENED_TARGETS):
-        if folder := find_cifar(f"{plain}-whitened"):
-            compare_whitened(lab, plain, folder, report)
+            race_models(lab, net, models, folder, report)
     return report
