@@ -16,7 +16,7 @@ static const struct command {
     {"train", "train a classifier or a regression", train_command},
     {"check", "compare a net's gradients with finite differences", check_command},
     {"eval", "test a saved model", eval_command},
-    {"predict", "apply one to tables, arrays or pictures", predict_command},
+    {"predict", "apply a saved model to tables, arrays or pictures", predict_command},
     {"export", "write a saved model as C", export_command},
     {"bench", "time one step of a workload", bench_command},
     {0},

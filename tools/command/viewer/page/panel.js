@@ -214,9 +214,7 @@ export class Panel {
 
   describe(step) {
     const item = step.node && visibleAs(step.node);
-    return item?.isBox
-      ? this.closedBox(item, step.phase)
-      : this[step.kind](step);
+    return item?.isBox ? this.closedBox(item, step.phase) : this[step.kind](step);
   }
 
   show(step, selected) {
