@@ -90,6 +90,7 @@ void wgi_broadcast_uniform_constants(wgi_compiler *compiler);
 void wgi_trim_constants(wgi_compiler *compiler);
 void wgi_sort_scalars(wgi_compiler *compiler);
 void wgi_order_steps(wgi_compiler *compiler);
+void wgi_order_for_budget(wgi_compiler *compiler);
 void wgi_reuse_slots(wgi_compiler *compiler);
 void wgi_reuse_buffers(wgi_compiler *compiler);
 void wgi_meet_budget(wgi_compiler *compiler);

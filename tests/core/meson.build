@@ -1,6 +1,7 @@
 foreach name : [
   'bfloat16', 'deferred', 'deferred_programs', 'drawings', 'edges', 'failures', 'gemm', 'handles',
-  'kernels', 'limits', 'memory', 'options', 'pacing', 'scale', 'set', 'store', 'sweep', 'threads', 'twins',
+  'kernels', 'large_graphs',
+  'limits', 'memory', 'options', 'pacing', 'scale', 'set', 'store', 'sweep', 'threads', 'twins',
 ]
   if name in posix_tests and not is_posix
     continue

@@ -40,7 +40,7 @@ static size_t size_with(wgi_compiler *compiler, const wgi_recomputation *how) {
 static bool lower_the_peak(wgi_compiler *compiler, size_t *size) {
     const wgi_peak peak = wgi_find_peak(&compiler->program, &compiler->work);
     wgi_recomputation best = {0};
-    for (unsigned i = 0; peak.step && i<2 * LIMITS && * size> compiler->budget; i++) {
+    for (unsigned i = 0; peak.step && compiler->budget < *size && i < 2 * LIMITS; i++) {
         const wgi_recomputation how = {peak.step, peak.bytes / FIRST_SHARE << i % LIMITS,
                                        .repeats_all = i >= LIMITS};
         const size_t tried = size_with(compiler, &how);
@@ -48,6 +48,17 @@ static bool lower_the_peak(wgi_compiler *compiler, size_t *size) {
             *size = tried, best = how;
     }
     return best.cut && recompute(compiler, &best);
+}
+
+/* If the updates wait until the backward pass is over, their inputs make a second peak there, as
+ * high as that at the end of the forward pass. No round could lower both, so this removes the
+ * second. */
+static size_t size_with_early_updates(wgi_compiler *compiler) {
+    if (compiler->passes & WGI_ORDER)
+        wgi_order_for_budget(compiler);
+    if (compiler->passes & WGI_IN_PLACE)
+        wgi_reuse_buffers(compiler);
+    return size_of_plan(compiler);
 }
 
 /* Lets the invariant steps run every time, so that their results need not be kept. Returns whether
@@ -72,6 +83,8 @@ void wgi_meet_budget(wgi_compiler *compiler) {
         compiler->passes &= ~(unsigned)(WGI_KEPT_PACKING | WGI_SHARED_PACKING);
         size = size_of_plan(compiler), least = wgi_min(least, size);
     }
+    if (size > compiler->budget)
+        size = size_with_early_updates(compiler), least = wgi_min(least, size);
     for (size_t round = 1; round <= MOST_ROUNDS && size > compiler->budget; round++) {
         const bool goes_on = (round < MOST_ROUNDS && lower_the_peak(compiler, &size)) ||
                              forget_invariants(compiler, &size);

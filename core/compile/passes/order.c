@@ -27,6 +27,7 @@ typedef struct scheduler {
     size_t *reads_left;     /* by buffer */
     uint32_t *order;        /* the steps that are placed; the first `done` of them have run */
     size_t placed, done;
+    bool shares_slots; /* steps of scalar code reuse each other's slots, and so keep their order */
 } scheduler;
 
 /* ---- Dependencies ---- */
@@ -93,11 +94,14 @@ static void link_overwrites(scheduler *all) {
 static void link_steps(scheduler *all) {
     const wgi_program *program = all->program;
     uint32_t *writers = wgi_workspace_take(all->work, program->buffer_count * sizeof *writers);
-    uint32_t last_failing = 0;
+    uint32_t last_failing = 0, last_scalars = 0;
     for (uint32_t i = 0; writers && i < program->step_count; i++) {
         const wgi_step *step = &program->steps[i];
-        if (step->kind == WGI_SCALARS)
+        if (step->kind == WGI_SCALARS) {
             link_scalar_code(all, i);
+            wait_for(all, i, last_scalars);
+            last_scalars = all->shares_slots ? i + 1 : 0;
+        }
         if (link_tensor_step(all, writers, i) || step->can_fail || step->kind == WGI_KERNEL ||
             step->kind == WGI_SCAN)
             wait_for(all, i, last_failing);
@@ -159,8 +163,9 @@ static void find_order(scheduler *all) {
 }
 
 /* Fills `steps` with the program's steps, in the new order. */
-static void reorder(const wgi_program *program, wgi_workspace *work, wgi_step *steps) {
-    scheduler all = {.program = program, .work = work};
+static void reorder(const wgi_program *program, wgi_workspace *work, bool shares_slots,
+                    wgi_step *steps) {
+    scheduler all = {.program = program, .work = work, .shares_slots = shares_slots};
     all.vertices = wgi_workspace_take(work, program->step_count * sizeof *all.vertices);
     all.slot_writers = wgi_workspace_take(work, program->slot_count * sizeof *all.slot_writers);
     all.reads_left = wgi_workspace_take(work, program->buffer_count * sizeof *all.reads_left);
@@ -175,9 +180,9 @@ static void reorder(const wgi_program *program, wgi_workspace *work, wgi_step *s
         steps[i] = program->steps[all.order[i]];
 }
 
-/* The recorded order tends to use a value while it is in the cache, so a small gain is not taken.
- */
-void wgi_order_steps(wgi_compiler *compiler) {
+/* The recorded order tends to use a value while it is in the cache, so only a budget takes the new
+ * one for a small gain or none. */
+static void try_new_order(wgi_compiler *compiler, bool for_budget) {
     wgi_program *program = &compiler->program;
     wgi_workspace *work = &compiler->work;
     const size_t before = wgi_find_peak(program, work).bytes;
@@ -187,14 +192,18 @@ void wgi_order_steps(wgi_compiler *compiler) {
     wgi_step *steps = wgi_workspace_take(work, program->step_count * sizeof *steps);
     const size_t position = work->arena.position;
     if (steps)
-        reorder(program, work, steps);
+        reorder(program, work, for_budget, steps);
     wgi_arena_back_to(&work->arena, position);
     if (!wgi_workspace_ok(work))
         return;
     program->steps = steps;
     wgi_find_lifetimes(program);
-    if (wgi_find_peak(program, work).bytes < before - before / 16)
+    if (wgi_find_peak(program, work).bytes <
+        (for_budget ? before + before / 16 : before - before / 16))
         return;
     program->steps = recorded;
     wgi_find_lifetimes(program);
 }
+
+void wgi_order_steps(wgi_compiler *compiler) { try_new_order(compiler, false); }
+void wgi_order_for_budget(wgi_compiler *compiler) { try_new_order(compiler, true); }
