@@ -85,7 +85,9 @@ static wgi_new_view *value_of(wgi_builder *builder, uint32_t index) {
     wgi_new_view **value = &builder->values[index];
     if (*value)
         return *value;
-    if (!wgi_is_computed(builder->compiler->tape, node_at(builder, index)))
+    /* A loop's own node, which wgt_node can give to a caller, stands for an empty tensor. */
+    if (!wgi_is_computed(builder->compiler->tape, node_at(builder, index)) ||
+        wgi_op_of(builder->compiler->tape, node_at(builder, index))->kind == WGI_SCAN_NODE)
         return *value = view_of_leaf(builder, node_at(builder, index));
     if (builder->scheduled_scalars < builder->scalar_count &&
         index >= builder->scalars[builder->scheduled_scalars])

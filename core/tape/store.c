@@ -247,9 +247,10 @@ wgt_status wgt_store_add_filled(wgt_store *store, const wgt_store_entry *entries
 
 /* A pending constant, such as a layer's initial weights, is computed straight into the store. It
  * can be computed again at any time, so the tape need not keep it. */
-static bool is_passed_on(wgt_var x) {
+static bool is_computed_into_store(wgt_var x) {
     const wgi_node *node = wgi_ok(x.tape) ? wgi_live_node(x) : NULL;
-    return node && (node->flags & (WGI_PENDING | WGI_VARIES)) == WGI_PENDING &&
+    const unsigned needed = WGI_PENDING | WGI_HAS_DETAILS;
+    return node && (node->flags & (needed | WGI_VARIES)) == needed &&
            node->details->op->kind != WGI_VIEW && node->details->op->kernel != WGI_KERNEL_custom;
 }
 
@@ -264,7 +265,7 @@ static wgt_status copy_original(void *user, size_t index, void *data) {
     const wgt_var *x = user;
     wgi_tensor from;
     (void)index;
-    if (is_passed_on(*x)) {
+    if (is_computed_into_store(*x)) {
         x->tape->hooks->evaluate(x->tape, &(wgi_request){x, 1, .into = data});
     } else if (wgi_look_up("store_add", *x, true, &from)) {
         const wgi_tensor to = wgi_dense(from.type, &from.shape, data);
@@ -275,7 +276,8 @@ static wgt_status copy_original(void *user, size_t index, void *data) {
 
 wgt_status wgt_store_add(wgt_store *store, const char *name, wgt_var value, unsigned role) {
     wgi_tensor given = {0};
-    if (!store || look_up_value(store, "store_add", name, value, !is_passed_on(value), &given))
+    if (!store ||
+        look_up_value(store, "store_add", name, value, !is_computed_into_store(value), &given))
         return store ? store->error.status : WGT_ERROR_MEMORY;
     const wgt_store_entry entry = {name, given.type, role, given.shape};
     add_all(store,

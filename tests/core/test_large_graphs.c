@@ -27,9 +27,45 @@ static void a_budget_shrinks_the_training_of_a_deep_net(void **state) {
     wgt_store_free(nn.store);
 }
 
+static void double_the_state(void *user, wgt_step *step) {
+    (void)user;
+    step->state[0] = wgt_add(step->state[0], step->state[0]);
+}
+
+/* The sum is pending and constant, as a layer's initial weights are, but its node has no details.
+ */
+static void a_scalar_from_a_constant_loop_can_be_stored(void **state) {
+    wgt_tape *tape = *state;
+    tape->deferral.always = true;
+    wgt_store *store = wgt_store_new(NULL);
+    wgt_var x = wgt_constant(tape, 1);
+    wgt_scan(tape, double_the_state, NULL, 3, &x, 1, NULL);
+    assert_int_equal(wgt_store_add(store, "x", wgt_add(x, x), WGT_DATA), WGT_OK);
+    assert_values(wgt_param(tape, store, "x"), 0, 16);
+    wgt_store_free(store);
+}
+
+static void every_node_of_a_tape_can_be_an_output(void **state) {
+    wgt_tape *tape = *state;
+    wgt_var x = wgt_scalar(tape, 1), y = x, nodes[16];
+    wgt_scan(tape, double_the_state, NULL, 3, &y, 1, NULL);
+    wgt_require_finite(y, "y");
+    const size_t count = wgt_node_count(tape);
+    assert_in_range(count, 1, COUNT(nodes));
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = wgt_node(tape, i);
+    wgt_plan *plan = wgt_compile(tape, &x, 1, nodes, count, NULL);
+    wgt_plan_bind(plan, 0, WGT_FLOAT64, WGT_SCALAR_SHAPE, &(double){5});
+    assert_int_equal(wgt_plan_run(plan), WGT_OK);
+    assert_close(wgt_plan_item(plan, wgt_node_index(y)), 40, 0);
+    wgt_plan_free(plan);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_budget_shrinks_the_training_of_a_deep_net),
+        TAPE_TEST(a_scalar_from_a_constant_loop_can_be_stored),
+        TAPE_TEST(every_node_of_a_tape_can_be_an_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
