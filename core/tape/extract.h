@@ -8,7 +8,8 @@
  * tape's memory, so this can point into them. */
 wgi_subgraph_node wgi_describe_node(wgt_tape *tape, uint32_t index);
 
-/* Between wgi_open_subgraph and wgi_close_subgraph, the tape defers every op. */
+/* Between wgi_open_subgraph and wgi_close_subgraph, the tape defers every op. Opening fails the
+ * tape if subgraphs nest too deep, and the caller must then not call the user's function. */
 typedef struct wgi_opening {
     wgt_tape *tape;
     uint32_t first;

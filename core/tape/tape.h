@@ -174,6 +174,7 @@ struct wgt_tape {
 
     uint32_t pinned;   /* in a rule or callback, 1 + the number of nodes it may not drop; else 0 */
     uint32_t subgraph; /* likewise while a subgraph is recorded: see subgraph.h */
+    unsigned subgraph_depth;              /* how many are being recorded, one inside another */
     uint32_t assignment;                  /* 1 + the index of the latest pending assignment, or 0 */
     const wgi_composite *composite;       /* the newest, or NULL */
     const wgi_scope_change *scope_change; /* likewise */

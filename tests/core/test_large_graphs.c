@@ -61,11 +61,30 @@ static void every_node_of_a_tape_can_be_an_output(void **state) {
     wgt_plan_free(plan);
 }
 
+static void nest(void *user, wgt_step *step) {
+    int *levels = user;
+    if (--*levels)
+        wgt_scan(step->tape, nest, levels, 1, step->state, 1, NULL);
+    else
+        double_the_state(NULL, step);
+}
+
+static void loops_nest_64_deep(void **state) {
+    wgt_tape *tape = *state;
+    wgt_var x = wgt_scalar(tape, 1), y = x;
+    FAILS(wgt_scan(tape, nest, &(int){1000000}, 1, &y, 1, NULL), MEMORY, "more than 64 deep");
+    y = x;
+    wgt_scan(tape, nest, &(int){64}, 1, &y, 1, NULL);
+    wgt_backward(y);
+    assert_values(wgt_grad(x), 0, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_budget_shrinks_the_training_of_a_deep_net),
         TAPE_TEST(a_scalar_from_a_constant_loop_can_be_stored),
         TAPE_TEST(every_node_of_a_tape_can_be_an_output),
+        TAPE_TEST(loops_nest_64_deep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
