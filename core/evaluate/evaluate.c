@@ -93,11 +93,12 @@ static void keep_what_recurs(wgi_evaluation *job) {
 /* A plan saves the memory of the values that are not kept, and itself takes some for each edge. */
 static bool is_worth_a_plan(const wgi_evaluation *job) {
     const size_t few = job->tape->deferral.few_bytes;
-    size_t saved = 0, cost = few;
+    size_t saved = 0;
+    uint64_t cost = few;
     for (uint32_t index = job->nodes.end; wgi_previous_member(&job->nodes, &index);) {
         const size_t size = wgi_result_size(wgi_node_at(job->tape, index));
         saved = wgi_min(saved + (wgi_is_member(&job->kept, index) ? 0 : size), PTRDIFF_MAX);
-        cost += wgi_node_info_at(job->tape, index).count * (few / 32);
+        cost += (uint64_t)wgi_node_info_at(job->tape, index).count * (few / 32);
     }
     return saved > cost;
 }

@@ -200,14 +200,16 @@ static void fit_many(planner *layout) {
         order[i]->offset = wgi_occupy(&taken, order[i]->size, order[i]->first, order[i]->last);
 }
 
-/* Gives the requests their bins' offsets, unless an earlier layout was smaller. */
+/* Gives the requests their bins' offsets, unless an earlier layout was smaller. Offsets wrap around
+ * only after a bin that ends past PTRDIFF_MAX. No memory has that size, and a back end can add to
+ * it without wrapping in its turn. */
 static void keep_if_smaller(const planner *layout) {
     size_t size = 0;
     for (size_t i = 0; i < layout->bin_count; i++)
         size = wgi_max(size, layout->bins[i].offset + layout->bins[i].size);
     if (layout->slab->size && layout->slab->size <= size)
         return;
-    layout->slab->size = size;
+    layout->slab->size = wgi_min(size, PTRDIFF_MAX);
     for (size_t i = 0; i < layout->allocation_count; i++)
         layout->allocations[i].request->offset = layout->allocations[i].assigned->offset;
 }

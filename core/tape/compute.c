@@ -23,7 +23,7 @@ static void call_kernel(wgt_tape *tape, const wgi_details *details, wgi_tensor *
 
 void wgi_run_kernel(wgt_tape *tape, const wgi_details *details) {
     const size_t position = tape->work.position;
-    wgi_tensor *in = wgi_take(tape, &tape->work, details->count * sizeof *in);
+    wgi_tensor *in = wgi_take_array(tape, &tape->work, details->count, sizeof *in);
     if (in)
         call_kernel(tape, details, in);
     wgi_arena_back_to(&tape->work, position);

@@ -281,11 +281,11 @@ bool wgi_close_subgraph(const wgi_opening *opening, const wgi_subgraph_ends *end
     wgt_tape *tape = opening->tape;
     const size_t position = tape->work.position;
     closer all = {tape, ends, opening->first, .end = tape->count};
-    const size_t size = (all.end - all.first) * sizeof *all.nodes;
+    const size_t count = all.end - all.first;
     refuse_assignments(tape, all.first, ends->call);
-    all.nodes = wgi_ok(tape) ? wgi_take(tape, &tape->work, size) : NULL;
+    all.nodes = wgi_ok(tape) ? wgi_take_array(tape, &tape->work, count, sizeof *all.nodes) : NULL;
     if (all.nodes) {
-        memset(all.nodes, 0, size);
+        memset(all.nodes, 0, count * sizeof *all.nodes);
         find_inside(&all);
         find_needed(&all);
         make_subgraph(&all, closed);

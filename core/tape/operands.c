@@ -64,7 +64,7 @@ wgt_var *wgi_check_list(const char *op, const wgt_var *xs, size_t count, wgt_var
             *failed = refuse_tapes(op, xs, count);
         return NULL;
     }
-    wgt_var *copy = wgi_take(tape, &tape->values, wgi_min(count, WGI_MAX_ELEMENTS) * sizeof *xs);
+    wgt_var *copy = wgi_take_array(tape, &tape->values, count, sizeof *xs);
     if (!copy)
         return NULL;
     memcpy(copy, xs, count * sizeof *xs);

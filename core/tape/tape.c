@@ -181,6 +181,12 @@ void *wgi_take(wgt_tape *tape, wgi_arena *arena, size_t size) {
     return memory;
 }
 
+/* With a size_t of 32 bits, a list that fits in memory can have a product that wraps around. */
+void *wgi_take_array(wgt_tape *tape, wgi_arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    return wgi_take(tape, arena, __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes);
+}
+
 bool wgi_new_set(wgt_tape *tape, wgi_set *set, uint32_t end) {
     if (wgi_start_set(set, &tape->work, end))
         return true;

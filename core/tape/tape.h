@@ -300,6 +300,7 @@ wgt_tape *wgi_scratch_tape(wgt_tape *tape);
 bool wgi_new_set(wgt_tape *tape, wgi_set *set, uint32_t end);
 bool wgi_make_room(wgt_tape *tape);
 void *wgi_take(wgt_tape *tape, wgi_arena *arena, size_t size);
+void *wgi_take_array(wgt_tape *tape, wgi_arena *arena, size_t count, size_t size);
 wgt_var wgi_out_of_memory(wgt_tape *tape, size_t size);
 
 /* To be called when tape->error has been written directly. Returns a failed value. */

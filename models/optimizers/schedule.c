@@ -29,10 +29,10 @@ static wgt_var curve_at(const wgt_schedule *schedule, wgt_var progress) {
         return wgt_pow(factor, wgt_cast(wgt_cast(progress, WGT_INDEX), WGT_FLOAT64));
 
     wgt_var one = wgt_constant(tape, 1), done = wgt_min(progress, one);
-    /* (1 + cos(pi p)) / 2 = cos(pi p / 2)^2 */
+    const double half_pi = 1.57079632679489661923; /* (1 + cos(pi p)) / 2 = cos(pi p / 2)^2 */
     wgt_var left = schedule->curve == WGT_CURVE_LINEAR
                        ? wgt_sub(one, done)
-                       : wgt_square(wgt_cos(wgt_scale(done, M_PI_2)));
+                       : wgt_square(wgt_cos(wgt_scale(done, half_pi)));
     return wgt_add(factor, wgt_scale(left, 1 - schedule->factor));
 }
 

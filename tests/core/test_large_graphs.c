@@ -79,12 +79,27 @@ static void loops_nest_64_deep(void **state) {
     assert_values(wgt_grad(x), 0, 2);
 }
 
+/* The outputs take just under SIZE_MAX bytes, so the rest of the plan would wrap the sum around. */
+static void a_slab_that_fills_the_address_space_is_refused(void **state) {
+    wgt_tape *tape = *state;
+    tape->deferral.always = true;
+    wgt_var x = random_tensor(tape, WGT_FLOAT64, WGT_SHAPE(1), 0, -1, 1), outputs[128];
+    for (size_t i = 0; i < COUNT(outputs); i++) {
+        const int64_t size = (int64_t)(SIZE_MAX / COUNT(outputs) / sizeof(double) + 1) - 8 * !i;
+        outputs[i] = wgt_add(x, wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(size), (double)i));
+    }
+    assert_ok(tape);
+    assert_null(wgt_compile(tape, &x, 1, outputs, COUNT(outputs), NULL));
+    assert_fails(tape, WGT_ERROR_MEMORY, "out of memory");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_budget_shrinks_the_training_of_a_deep_net),
         TAPE_TEST(a_scalar_from_a_constant_loop_can_be_stored),
         TAPE_TEST(every_node_of_a_tape_can_be_an_output),
         TAPE_TEST(loops_nest_64_deep),
+        TAPE_TEST(a_slab_that_fills_the_address_space_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,7 +28,7 @@ static wgt_var leaf_of(wgt_tape *tape, wgi_tensor value) {
 /* The gradient of x[i] is as large as x, so drawing every x[i] would take quadratic time. */
 static bool takes_little_of_much(const wgi_node_info *info) {
     const wgt_shape taken = wgi_value(info->y).shape, all = wgi_value(wgi_input(info, 0)).shape;
-    return info->op->indexes && wgi_count(&all) > 4096 + 1024 * wgi_count(&taken);
+    return info->op->indexes && wgi_count(&all) > 4096 + (uint64_t)1024 * wgi_count(&taken);
 }
 
 static wgt_var term_of(const pass *p, wgi_node_info *info, size_t which, wgt_var upstream) {
@@ -189,7 +189,8 @@ const wgi_edge *wgi_edges_of(wgi_edge_finder *finder, uint32_t index) {
     wgt_tape *tape = finder->outline->tape;
     wgi_drop_edges(finder);
     pass p = {finder, tape, index, .op = wgi_shown_op_at(finder->outline, index)};
-    wgi_edge *edges = wgi_take(tape, &tape->values, p.op.count * (sizeof *edges + sizeof *p.terms));
+    wgi_edge *edges =
+        wgi_take_array(tape, &tape->values, p.op.count, sizeof *edges + sizeof *p.terms);
     if (!edges)
         return NULL;
     memset(edges, 0, p.op.count * sizeof *edges);
