@@ -33,6 +33,7 @@ static void swap_arenas(wgt_tape *tape) {
     wgi_arena values = tape->values;
     tape->values = tape->gradients;
     tape->gradients = values;
+    tape->sweep.reached.end = 0; /* it lay in the other one */
 }
 
 /* The root's adjoint: ones, or a copy of `upstream`. The copy is needed because a rewind may drop

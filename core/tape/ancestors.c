@@ -8,10 +8,8 @@ static bool passes_gradient(const wgi_node_info *info, size_t which) {
     return !wgi_is_detached(op, which) && !(op->ignores && op->ignores(info->attr, which));
 }
 
-bool wgi_find_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors) {
+void wgi_add_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors) {
     wgt_tape *tape = y.tape;
-    if (!wgi_new_set(tape, ancestors, wgi_index(y) + 1))
-        return false;
     wgi_add_member(ancestors, wgi_index(y));
     for (uint32_t index = ancestors->end; wgi_previous_member(ancestors, &index);) {
         if (edges == WGI_BY_GRADIENTS && !(wgi_node_at(tape, index)->flags & WGI_TAKES_GRADIENT))
@@ -21,5 +19,11 @@ bool wgi_find_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors) {
             if (edges == WGI_BY_VALUES || passes_gradient(&info, which))
                 wgi_add_member(ancestors, info.in[which]);
     }
+}
+
+bool wgi_find_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors) {
+    if (!wgi_new_set(y.tape, ancestors, wgi_index(y) + 1))
+        return false;
+    wgi_add_ancestors(y, edges, ancestors);
     return true;
 }

@@ -13,4 +13,7 @@ typedef enum wgi_edges {
  * the caller must rewind. Out of memory, it fails the tape and returns false. */
 bool wgi_find_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors);
 
+/* The same into an empty set that has room for y. */
+void wgi_add_ancestors(wgt_var y, wgi_edges edges, wgi_set *ancestors);
+
 #endif

@@ -85,12 +85,7 @@ wgt_var wgi_param(wgt_tape *tape, wgi_parameter *parameter) {
 /* 1 + the index of the assignment that is pending for this leaf, or 0 if there is none. */
 static uint32_t pending_link(wgt_var parameter) {
     const wgi_node *leaf = wgi_node_of(parameter);
-    if (!(leaf->flags & WGI_ASSIGNED))
-        return 0;
-    wgi_assignment at = wgi_assignment_at(parameter.tape, parameter.tape->assignment);
-    while (at.leaf != leaf)
-        at = wgi_assignment_at(parameter.tape, at.earlier);
-    return at.link;
+    return leaf->flags & WGI_ASSIGNED ? leaf->details->assignment : 0;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as checkpoints nest */
@@ -138,7 +133,7 @@ wgt_status wgi_assign(wgt_var parameter, wgt_var value, bool again) {
     wgi_record_view(&(wgi_node_spec){&assign_op, in, 2, .attr = &links, .attr_size = sizeof links},
                     &given);
     if (wgi_ok(tape)) {
-        tape->assignment = tape->count;
+        wgi_node_of(in[1])->details->assignment = tape->assignment = tape->count;
         if (links.replaced)
             wgi_node_at(tape, links.replaced - 1)->flags |= WGI_REPLACED;
         wgi_node_of(in[1])->flags |= WGI_ASSIGNED;

@@ -71,18 +71,14 @@ bool wgi_can_compute(wgt_var x) {
     return can;
 }
 
-static bool is_view(const wgi_node *node) {
-    return node->flags & WGI_HAS_DETAILS && node->details->op->kind == WGI_VIEW;
-}
-
 size_t wgi_result_size(const wgi_node *node) {
-    if (!(node->flags & WGI_HAS_DETAILS) || is_view(node))
+    if (!(node->flags & WGI_HAS_DETAILS) || wgi_is_view(node))
         return 0;
     return wgi_round_up(wgi_bytes(&node->details->value), WGI_ALIGNMENT);
 }
 
 void wgi_give_value(const wgt_tape *tape, wgi_node *node, void *data) {
-    if (is_view(node))
+    if (wgi_is_view(node))
         data = (char *)wgi_node_value(wgi_node_at(tape, node->details->in[0])).data +
                node->details->offset;
     if (node->flags & WGI_HAS_DETAILS)
@@ -101,7 +97,7 @@ static void compute_node(wgt_tape *tape, wgi_node *node, void *memory) {
         wgi_put(&number, wgi_layout_of(node)->type, 0,
                 wgi_scalar_value(node->opcode, wgi_number_of(wgi_node_at(tape, node->in[0])),
                                  wgi_number_of(wgi_node_at(tape, node->in[1]))));
-    } else if (!is_view(node)) {
+    } else if (!wgi_is_view(node)) {
         node->details->value.data = memory;
         wgi_run_kernel(tape, node->details);
     }

@@ -8,19 +8,24 @@
 
 /* An absent adjoint does not prove that there is no path: the sweep also stops at a scalar whose
  * gradient is absent, as in a branch not taken. So this searches the graph, unless the root has
- * been dropped and the adjoint is the only evidence left. */
+ * been dropped and the adjoint is the only evidence left. An optimizer asks about every weight,
+ * so the search is kept beside the gradients. */
 bool wgi_sweep_reached(wgt_tape *tape, uint32_t index) {
     const wgt_var root = tape->sweep.root;
     if (wgi_find_adjoint(tape, index))
         return true;
     if (!wgi_live_node(root) || index > wgi_index(root))
         return false;
-    const size_t position = tape->work.position;
-    wgi_set reached;
-    const bool found =
-        wgi_find_ancestors(root, WGI_BY_GRADIENTS, &reached) && wgi_is_member(&reached, index);
-    wgi_arena_back_to(&tape->work, position);
-    return found;
+    if (!tape->sweep.reached.end) {
+        wgi_set reached;
+        if (!wgi_start_set(&reached, &tape->gradients, wgi_index(root) + 1)) {
+            wgi_out_of_memory(tape, wgi_index(root) / 8);
+            return false;
+        }
+        wgi_add_ancestors(root, WGI_BY_GRADIENTS, &reached);
+        tape->sweep.reached = reached;
+    }
+    return wgi_is_member(&tape->sweep.reached, index);
 }
 
 static bool is_among(const char *name, const char *const *names) {

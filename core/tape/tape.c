@@ -242,6 +242,7 @@ void wgi_drop_assignments(wgt_tape *tape, uint32_t count) {
             wgi_node_at(tape, links.replaced - 1)->flags &= (uint16_t)~WGI_REPLACED;
         else
             wgi_node_at(tape, target)->flags &= (uint16_t)~WGI_ASSIGNED;
+        wgi_node_at(tape, target)->details->assignment = links.replaced;
         tape->assignment = links.earlier;
         tape->after_failure = !wgi_ok(tape);
     }

@@ -30,13 +30,17 @@ typedef struct wgi_details {
     wgi_parameter *source; /* the parameter whose memory holds the value, or NULL */
     uint64_t version;      /* that parameter's version when the node was recorded */
     size_t count;
-    uint32_t twin;       /* of a view that is recorded again and again: see twins.h */
-    uint32_t checkpoint; /* on a deferred tape, 1 + the first node of the checkpoint it is in */
-    uint8_t few;         /* how many elements it has if it is small, or else 0: see small.h */
-    uint8_t repeats;     /* of a view: how many like it came before, up to a few */
-    bool is_borrowed;    /* a leaf whose memory is the caller's */
-    bool is_result;      /* of a checkpoint */
-    bool is_settled;     /* an eager sweep has kept its memory for an adjoint, or given it back */
+    union {
+        uint32_t holder;     /* of a view: the node that has its memory */
+        uint32_t assignment; /* of a leaf with WGI_ASSIGNED: 1 + the index of that assignment */
+    };
+    uint32_t twin;        /* of a view that is recorded again and again: see twins.h */
+    uint32_t checkpoint;  /* on a deferred tape, 1 + the first node of the checkpoint it is in */
+    uint8_t few;          /* how many elements it has if it is small, or else 0: see small.h */
+    uint8_t repeats;      /* of a view: how many like it came before, up to a few */
+    bool is_borrowed : 1; /* a leaf whose memory is the caller's */
+    bool is_result : 1;   /* of a checkpoint */
+    bool is_settled : 1;  /* an eager sweep has kept its memory for an adjoint, or given it back */
     uint32_t in[];
 } wgi_details;
 
@@ -146,6 +150,7 @@ struct wgt_tape {
         uint32_t end, stamp;
         uint32_t count; /* how many nodes predate the sweep and are still on the tape */
         wgt_var root;
+        wgi_set reached;    /* the root's ancestors, once they are asked for; else `end` is 0 */
         bool has_merged;    /* twins share their adjoints: see twins.h */
         wgi_spares *spares; /* while it runs, memory that its rules are done with; else NULL */
     } sweep;

@@ -5,13 +5,11 @@
 #ifndef CORE_TAPE_TWINS_H
 #define CORE_TAPE_TWINS_H
 
-#include "core/tape/tape.h"
+#include "core/tape/value.h"
 
 /* 1 + the index of the node's first twin, which may be itself; or 0 if it is no twin. */
 static inline uint32_t wgi_first_twin(const wgi_node *node) {
-    return node->flags & WGI_HAS_DETAILS && node->details->op->kind == WGI_VIEW
-               ? node->details->twin
-               : 0;
+    return wgi_is_view(node) ? node->details->twin : 0;
 }
 
 /* Looks for earlier views like this one, which has just been recorded, and returns it. */

@@ -26,12 +26,6 @@ wgi_node_info wgi_node_info_at(wgt_tape *tape, uint32_t index) {
     return info;
 }
 
-uint32_t wgi_holder_of(const wgt_tape *tape, uint32_t index) {
-    while (wgi_op_of(tape, wgi_node_at(tape, index))->kind == WGI_VIEW)
-        index = wgi_node_at(tape, index)->details->in[0];
-    return index;
-}
-
 wgt_var *wgi_list_inputs(const wgi_node_info *info, size_t extra) {
     wgt_tape *tape = info->y.tape;
     wgt_var *list = wgi_take(tape, &tape->values, (info->count + extra) * sizeof *list);

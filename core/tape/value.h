@@ -28,6 +28,10 @@ static inline bool wgi_is_parameter(const wgi_node *node) {
     return wgi_is_leaf(node, WGI_PARAMETER_LEAF);
 }
 
+static inline bool wgi_is_view(const wgi_node *node) {
+    return node->flags & WGI_HAS_DETAILS && node->details->op->kind == WGI_VIEW;
+}
+
 /* A node's type, shape and strides. `data` is NULL unless the node has details. */
 extern const wgi_tensor wgi_scalar_layout, wgi_single_layout;
 static inline const wgi_tensor *wgi_layout_of(const wgi_node *node) {
@@ -60,7 +64,10 @@ static inline wgt_var wgi_input(const wgi_node_info *info, size_t which) {
 }
 
 /* The node whose memory holds this one's value: itself, unless it is a view. */
-uint32_t wgi_holder_of(const wgt_tape *tape, uint32_t index);
+static inline uint32_t wgi_holder_of(const wgt_tape *tape, uint32_t index) {
+    const wgi_node *node = wgi_node_at(tape, index);
+    return wgi_is_view(node) ? node->details->holder : index;
+}
 
 static inline bool wgi_has_value(const wgi_node *node) {
     return !wgi_is_pending(node) && !wgi_is_overwritten(node);

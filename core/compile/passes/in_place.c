@@ -74,8 +74,9 @@ static void scatter_into_parameter(const wgi_program *program, wgi_buffer *value
 
 wgi_buffer *wgi_overwritten_input(const wgi_program *program, const wgi_buffer *value) {
     const wgi_step *step = &program->steps[value->first];
-    for (wgi_uses at = wgi_uses_of(program, step);
-         step->kind != WGI_KERNEL && wgi_next_read(&at);) {
+    if (step->kind != WGI_LOOP && step->kind != WGI_PRODUCT) /* a call overwrites no input */
+        return NULL;
+    for (wgi_uses at = wgi_uses_of(program, step); wgi_next_read(&at);) {
         const wgi_buffer *input = at.buffer;
         bool is_free = input->home == WGI_IN_SLAB && input->size == value->size &&
                        input->type == value->type && input->first < value->first &&

@@ -3,13 +3,22 @@
 #include "core/evaluate/draw/canvas.h"
 #include "core/tape/compute.h"
 
-/* What cannot be computed is left out of the drawing. */
+/* What cannot be computed is left out of the drawing. What depends on it is not even tried, since
+ * each try would go all the way back to the same obstacle. */
 static bool compute_what_is_shown(const wgi_outline *outline) {
     wgt_tape *tape = outline->tape;
-    for (uint32_t index = 0; index < outline->end && wgi_ok(tape); index++)
-        if (outline->nodes[index].is_shown && wgi_is_pending(wgi_node_at(tape, index)) &&
-            !wgi_compute((wgt_var[]){wgi_var_at(tape, index)}, 1))
+    for (uint32_t index = 0; index < outline->end && wgi_ok(tape); index++) {
+        if (!wgi_is_pending(wgi_node_at(tape, index)))
+            continue;
+        wgi_outline_node *node = &outline->nodes[index];
+        const wgi_node_info info = wgi_node_info_at(tape, index);
+        for (size_t i = 0; i < info.count; i++)
+            node->is_blocked |= outline->nodes[info.in[i]].is_blocked;
+        if (node->is_shown && !node->is_blocked && !wgi_compute(&info.y, 1)) {
+            node->is_blocked = true;
             wgi_forgive(tape);
+        }
+    }
     if (wgi_ok(tape) && !wgi_separate_twins(tape))
         wgi_forgive(tape);
     return wgi_ok(tape);

@@ -11,6 +11,7 @@ typedef struct wgi_outline_node {
     uint32_t fan_out; /* the edges from it along which a gradient can come back */
     uint32_t height;  /* the most edges from it to a result */
     bool is_shown, has_user, is_in_derivative;
+    bool is_blocked; /* it is pending, and cannot be computed */
 } wgi_outline_node;
 
 typedef struct wgi_outline {
