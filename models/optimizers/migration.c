@@ -71,7 +71,8 @@ void wgi_migrate_state(wgt_tape *tape, wgt_store *store, const char *optimizer,
         if (!(has_part(tensor, WGI_SQUARES) || has_part(tensor, WGI_MOMENTUM)) ||
             !find_stem(&job, tensor, &stem))
             continue;
-        const bool suits = has(&job, stem.text, WGI_SQUARES, &name) == keeps_squares;
+        const bool suits = settings[WGI_METHOD] != WGT_MUON && /* which version 1 did not have */
+                           has(&job, stem.text, WGI_SQUARES, &name) == keeps_squares;
         any = true, any_suits = any_suits || suits;
         if (suits && has_part(tensor, WGI_SQUARES))
             migrate_weight(&job, stem.text, steps);

@@ -95,11 +95,27 @@ static void it_refuses_a_bias_and_the_fields_of_others(void **state) {
     wgt_store_free(store);
 }
 
+/* The state that 0.1.0 saved has no settings that would name its method. */
+static void it_does_not_take_over_the_old_state_of_adam(void **state) {
+    wgt_tape *tape = *state;
+    wgt_store *store = wgt_store_new(NULL);
+    const wgt_var ones = wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2, 2), 1);
+    wgt_store_add(store, "w", ones, WGT_VARIABLE);
+    wgt_store_add(store, "optimizer.w.momentum", ones, WGT_DATA);
+    wgt_store_add(store, "optimizer.w.squares", ones, WGT_DATA);
+    const wgt_var w = wgt_param(tape, store, "w");
+    FAILS(wgt_optimizer_step(MUON(.momentum = 0.9), store, &w, &ones, 1, wgt_constant(tape, 0.1)),
+          ARGUMENT, "another method");
+    assert_alike(wgt_param(tape, store, "optimizer.w.momentum"), ones, 0);
+    wgt_store_free(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(each_singular_value_follows_the_polynomial),
         TAPE_TEST(a_zero_gradient_moves_nothing),
         TAPE_TEST(it_refuses_a_bias_and_the_fields_of_others),
+        TAPE_TEST(it_does_not_take_over_the_old_state_of_adam),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
