@@ -1,6 +1,7 @@
 library_sources += files(
   'autodiff/absent.c',
   'autodiff/accumulate.c',
+  'autodiff/arguments.c',
   'autodiff/backward.c',
   'autodiff/gradients.c',
   'autodiff/small_sweep.c',
@@ -56,7 +57,7 @@ library_sources += files(
   'tape/ancestors.c',
   'tape/assign.c',
   'tape/compute.c',
-  'tape/defer.c',
+  'tape/defer_close.c',
   'tape/deferral.c',
   'tape/latest_leaves.c',
   'tape/leaves.c',
@@ -73,6 +74,7 @@ library_sources += files(
 )
 
 small_sources += files(
+  'autodiff/separate_twins.c',
   'backends/c/arrays.c',
   'backends/c/embed.c',
   'backends/c/export.c',

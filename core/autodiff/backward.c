@@ -1,31 +1,22 @@
 /* The eager sweep: gradients as numbers, which leave no trace on the tape. */
+#include "core/autodiff/backward.h"
+
 #include "core/autodiff/absent.h"
-#include "core/autodiff/sweep.h"
 #include "core/tape/compute.h"
 #include "core/tape/names.h"
 #include "core/tape/operands.h"
 #include "core/tape/record.h"
 #include "core/tape/twins.h"
 
-/* A sweep's memory is the adjoints, and then a flag for each page of them. */
-static size_t sweep_size(size_t nodes) {
-    return nodes * sizeof(wgi_adjoint) + nodes / WGI_PAGE + 1;
-}
-
-static wgi_sweep eager_sweep(wgt_tape *tape, wgi_adjoint *memory, uint32_t end) {
-    return (wgi_sweep){tape, memory, .end = end, .floor = end,
-                       .touched = memset(memory + end, 0, end / WGI_PAGE + 1)};
-}
-
 static bool reserve_adjoints(wgt_tape *tape, size_t count) {
     if (count <= tape->sweep.capacity)
         return true;
     size_t capacity = wgi_max(count, tape->sweep.capacity + tape->sweep.capacity / 4);
     wgi_release(&tape->allocator, tape->sweep.adjoints);
-    tape->sweep.adjoints = wgi_allocate(&tape->allocator, sweep_size(capacity));
+    tape->sweep.adjoints = wgi_allocate(&tape->allocator, wgi_sweep_size(capacity));
     tape->sweep.capacity = tape->sweep.adjoints ? capacity : 0;
     if (!tape->sweep.adjoints)
-        wgi_out_of_memory(tape, sweep_size(capacity));
+        wgi_out_of_memory(tape, wgi_sweep_size(capacity));
     return tape->sweep.adjoints != NULL;
 }
 
@@ -51,22 +42,14 @@ static bool compute_forward_pass(wgt_var y) {
     return !wgi_is_pending(wgi_node_of(y)) || wgi_compute(&y, 1);
 }
 
-/* Gradient rules record ordinary nodes, none of them deferred. The arenas are swapped meanwhile, so
- * their values go to tape->gradients. Afterwards the nodes are dropped and the values stay. */
-typedef struct rule_memory {
-    uint32_t count;
-    size_t work;
-    wgi_spares spares;
-} rule_memory;
-
-static void start_rules(wgt_tape *tape, rule_memory *memory) {
+void wgi_start_rules(wgt_tape *tape, wgi_rule_memory *memory) {
     memory->count = tape->count, memory->work = tape->work.position, memory->spares.free = 0;
     tape->sweep.spares = &memory->spares;
     tape->deferral.pauses++;
     swap_arenas(tape);
 }
 
-static void end_rules(wgt_tape *tape, const rule_memory *memory) {
+void wgi_end_rules(wgt_tape *tape, const wgi_rule_memory *memory) {
     swap_arenas(tape);
     tape->deferral.pauses--;
     tape->sweep.spares = NULL;
@@ -77,12 +60,12 @@ static void end_rules(wgt_tape *tape, const rule_memory *memory) {
 static void sweep_from(wgt_var y, wgt_var upstream) {
     wgt_tape *tape = y.tape;
     const uint32_t end = wgi_index(y) + 1;
-    rule_memory memory;
+    wgi_rule_memory memory;
     tape->sweep.end = 0;
     wgi_arena_back_to(&tape->gradients, 0);
-    start_rules(tape, &memory);
+    wgi_start_rules(tape, &memory);
     if (compute_forward_pass(y) && reserve_adjoints(tape, end)) {
-        wgi_sweep sweep = eager_sweep(tape, tape->sweep.adjoints, end);
+        wgi_sweep sweep = wgi_eager_sweep(tape, tape->sweep.adjoints, end);
         sweep.merges = !wgi_first_twin(wgi_node_of(y));
         wgi_add_term(&sweep, end - 1, seed_of(y, upstream), UINT32_MAX);
         wgi_sweep_back(&sweep);
@@ -90,7 +73,7 @@ static void sweep_from(wgt_var y, wgt_var upstream) {
         tape->sweep.has_merged = sweep.has_merged;
         tape->sweep.end = wgi_ok(tape) ? end : 0;
     }
-    end_rules(tape, &memory);
+    wgi_end_rules(tape, &memory);
     tape->sweep.stamp = tape->stamp;
     tape->sweep.count = wgi_ok(tape) ? tape->count : 0;
     tape->sweep.root = y;
@@ -109,87 +92,6 @@ wgt_status wgt_backward_from(wgt_var y, wgt_var upstream) {
         wgi_check_root("backward_from", in[0], in[1]))
         sweep_from(in[0], in[1]);
     return wgt_tape_status(in[0].tape);
-}
-
-/* ---- The gradients of twins ---- */
-
-/* The upstream of a node that is no twin is known from the sweep. */
-static wgt_var known_upstream(wgt_tape *tape, uint32_t index) {
-    const wgi_adjoint *adjoint = wgi_find_adjoint(tape, index);
-    if (!adjoint || !(wgi_node_at(tape, index)->flags & WGI_HAS_DETAILS))
-        return WGI_NONE;
-    return wgi_adjoint_as_leaf(tape, index, adjoint);
-}
-
-/* The caller may have reused a borrowed array since the sweep, so a rule must not read it now. */
-static void refuse_borrowed(wgt_tape *tape, uint32_t index) {
-    const wgi_node_info info = wgi_node_info_at(tape, index);
-    bool has_twin = false, has_borrowed = false;
-    for (size_t i = 0; i < info.count && info.op->kind != WGI_VIEW; i++) {
-        const wgi_node *holder = wgi_node_at(tape, wgi_holder_of(tape, info.in[i]));
-        has_twin = has_twin || wgi_first_twin(wgi_node_at(tape, info.in[i]));
-        has_borrowed =
-            has_borrowed || (holder->flags & WGI_HAS_DETAILS && holder->details->is_borrowed);
-    }
-    if (has_twin && has_borrowed)
-        wgt_fail(
-            tape, WGT_ERROR_UNSUPPORTED,
-            "grad: the gradient of a view that was recorded many times is worked out on "
-            "request, but %s reads a borrowed array; use wgt_gradients, or record the view once",
-            wgi_describe(tape, index).text);
-}
-
-/* Calls the rules of the edges that lead to twins again, and this time keeps the twins apart. */
-static void sweep_twins(wgi_sweep *twins) {
-    wgt_tape *tape = twins->tape;
-    twins->only_twins = true;
-    const uint32_t pinned = wgi_pin(tape);
-    for (uint32_t index = twins->end; index-- && wgi_ok(tape);) {
-        const uint32_t first = tape->count;
-        const wgt_var upstream = wgi_first_twin(wgi_node_at(tape, index))
-                                     ? wgi_total(twins, index)
-                                     : known_upstream(tape, index);
-        if (upstream.tape)
-            refuse_borrowed(tape, index);
-        if (wgi_ok(upstream.tape))
-            wgi_pass_node(twins, index, upstream);
-        wgi_free_temporaries(twins, first);
-    }
-    tape->pinned = pinned;
-}
-
-static void adopt_twins(const wgi_sweep *twins) {
-    wgt_tape *tape = twins->tape;
-    wgi_sweep last = {tape, tape->sweep.adjoints, .end = twins->end,
-                      .touched = tape->sweep.touched};
-    for (uint32_t index = 0; index < twins->end; index++)
-        if (wgi_first_twin(wgi_node_at(tape, index))) {
-            wgi_touch(&last, index);
-            last.adjoints[index] = twins->adjoints[index];
-        }
-    tape->sweep.has_merged = false;
-}
-
-bool wgi_separate_twins(wgt_tape *tape) {
-    if (!tape->sweep.has_merged || !tape->sweep.count)
-        return true;
-    if (!wgi_live_node(tape->sweep.root))
-        wgt_fail(tape, WGT_ERROR_STALE,
-                 "grad: the gradient of a view that was recorded many times is worked out on "
-                 "request; call wgt_grad on it before the rewind");
-    if (!wgi_ok(tape) || !wgi_is_idle(tape, "grad"))
-        return false;
-    rule_memory memory;
-    start_rules(tape, &memory);
-    wgi_adjoint *adjoints = wgi_take(tape, &tape->work, sweep_size(tape->sweep.end));
-    if (adjoints) {
-        wgi_sweep twins = eager_sweep(tape, adjoints, tape->sweep.end);
-        sweep_twins(&twins);
-        if (wgi_ok(tape))
-            adopt_twins(&twins);
-    }
-    end_rules(tape, &memory);
-    return wgi_ok(tape);
 }
 
 /* ---- Reading gradients ---- */

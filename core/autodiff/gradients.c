@@ -1,14 +1,10 @@
 /* The recorded sweep: gradients as nodes, which can be differentiated in their turn. */
 #include "core/autodiff/absent.h"
 #include "core/autodiff/sweep.h"
-#include "core/tape/ancestors.h"
 #include "core/tape/composite.h"
-#include "core/tape/names.h"
 #include "core/tape/operands.h"
 #include "core/tape/record.h"
 #include "core/tape/twins.h"
-
-#include <string.h>
 
 /* The marks that a node gets from its inputs. A copy of a result of wgt_grad has no inputs, yet may
  * depend on any x. It is marked as wanted, so that a sweep that reaches it reports an error. */
@@ -118,68 +114,6 @@ void wgi_record_gradients(const wgi_derivatives *wanted, wgt_var *out) {
     for (size_t i = 0; i < wanted->count && !wgi_ok(tape); i++)
         out[i] = wgi_failed(tape);
     wgi_arena_back_to(&tape->work, position);
-}
-
-/* Whether `old` is an earlier leaf of the same parameter as one of the xs. The store of `old` may
- * have been freed, so its parameter is identified by address and name. */
-static bool is_superseded(wgt_var old, const wgt_var *xs, size_t count) {
-    const wgi_details *details = wgi_node_of(old)->details;
-    for (size_t i = 0; i < count; i++) {
-        const wgi_node *x = wgi_node_of(xs[i]);
-        if (x->flags & WGI_SUPERSEDES && x->details->source == details->source &&
-            x->details->version != details->version &&
-            strcmp(wgi_name_at(old.tape, wgi_index(old)), details->source->name) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Fails the tape if y depends on a leaf from before an x was overwritten. The gradient with respect
- * to the new leaf would silently omit that dependence. */
-static void refuse_old_leaves(const char *call, wgt_var y, const wgt_var *xs, size_t count) {
-    wgt_tape *tape = y.tape;
-    unsigned flags = 0;
-    for (size_t i = 0; i < count; i++)
-        flags |= wgi_node_of(xs[i])->flags;
-    const size_t position = tape->work.position;
-    wgi_set reached;
-    if (!(flags & WGI_SUPERSEDES) || !wgi_find_ancestors(y, WGI_BY_GRADIENTS, &reached))
-        return;
-    for (uint32_t index = 0; wgi_ok(tape) && wgi_next_member(&reached, &index); index++)
-        if (wgi_is_parameter(wgi_node_at(tape, index)) &&
-            is_superseded(wgi_var_at(tape, index), xs, count))
-            wgt_fail(tape, WGT_ERROR_STALE,
-                     "%s: parameter \"%s\" was overwritten after the graph was recorded; record it "
-                     "again, or carry a value past the change with wgt_stop_gradient",
-                     call, wgi_name_at(tape, index));
-    wgi_arena_back_to(&tape->work, position);
-}
-
-static bool check_variable(const char *call, wgt_var y, wgt_var x, size_t which) {
-    if (x.tape == y.tape && wgi_is_gradient(x))
-        wgt_fail(y.tape, WGT_ERROR_UNSUPPORTED,
-                 "%s: xs[%zu] is a result of wgt_grad, which takes no gradient; wgt_copy it first",
-                 call, which);
-    if (wgi_check_operands(call, (wgt_var[]){y, x}, 2) && !wgi_is_float(wgi_value(x).type))
-        wgt_fail(y.tape, WGT_ERROR_TYPE, "%s: xs[%zu] has type %s, which takes no gradient", call,
-                 which, wgi_type_name(wgi_value(x).type));
-    return wgi_ok(y.tape);
-}
-
-bool wgi_check_derivative(const char *call, wgt_var *y, const wgt_var *xs, size_t count,
-                          wgt_var *out) {
-    for (size_t i = 0; out && i < count; i++)
-        out[i] = wgi_failed(y->tape);
-    if (!xs && count)
-        wgt_fail(y->tape, WGT_ERROR_ARGUMENT, "%s: xs is NULL", call);
-    bool ok = wgi_check_operands(call, y, 1);
-    for (size_t i = 0; ok && xs && i < count; i++)
-        ok = check_variable(call, *y, xs[i], i);
-    if (ok && xs)
-        refuse_old_leaves(call, *y, xs, count);
-    if (!wgi_ok(y->tape))
-        *y = wgi_failed(y->tape);
-    return wgi_ok(y->tape);
 }
 
 void wgi_all_for_caller(wgt_var *derivatives, size_t count) {

@@ -1,13 +1,17 @@
 /* Backpropagation. From the last node to the first: add up the gradients that have reached the
- * node, multiply that by the local gradient of each input, and add the product to the input's. */
+ * node, multiply that by the local gradient of each input, and add the product to the input's.
+ *
+ * Start at pass_node, which does that for any op. After it, pass_scalars does the same on plain
+ * doubles, and the loops over the nodes come last. */
 #include "core/autodiff/sweep.h"
 
 #include "core/autodiff/scalar_rules.h"
 #include "core/autodiff/small_sweep.h"
-#include "core/tape/names.h"
 #include "core/tape/record.h"
 #include "core/tape/small.h"
 #include "core/tape/twins.h"
+
+/* ---- Which nodes take a gradient ---- */
 
 static inline unsigned marks_at(const wgi_sweep *sweep, uint32_t index) {
     return sweep->marks && wgi_is_member(&sweep->nodes, index) ? sweep->marks[index - sweep->base]
@@ -44,21 +48,11 @@ static unsigned held_inputs(const wgi_sweep *sweep, const wgi_node_info *info) {
     return held;
 }
 
+/* ---- One edge ---- */
+
 static void check_finite(wgt_var gradient, const char *what, uint32_t index) {
     if (wgi_ok(gradient.tape) && gradient.tape->check_finite)
         wgi_check_finite(gradient, "backward", what, index);
-}
-
-static bool may_pass(wgt_tape *tape, const wgi_node *node) {
-    if (wgi_is_overwritten(node))
-        wgt_fail(tape, WGT_ERROR_STALE,
-                 "backward: parameter \"%s\" was overwritten after the graph was recorded",
-                 node->details->source->name);
-    else if (wgi_is_leaf(node, WGI_GRADIENT_LEAF))
-        wgt_fail(tape, WGT_ERROR_UNSUPPORTED,
-                 "backward: a result of wgt_grad cannot be differentiated; use wgt_gradients, or "
-                 "wgt_stop_gradient to keep it as a plain value");
-    return wgi_ok(tape);
 }
 
 wgt_var wgi_pass_edge(wgi_node_info *info, size_t which, wgt_var upstream) {
@@ -101,7 +95,21 @@ static void pass_to_input(wgi_sweep *sweep, wgi_node_info *info, size_t which, w
     }
 }
 
-void wgi_pass_node(wgi_sweep *sweep, uint32_t index, wgt_var upstream) {
+/* ---- One node ---- */
+
+static bool may_pass(wgt_tape *tape, const wgi_node *node) {
+    if (wgi_is_overwritten(node))
+        wgt_fail(tape, WGT_ERROR_STALE,
+                 "backward: parameter \"%s\" was overwritten after the graph was recorded",
+                 node->details->source->name);
+    else if (wgi_is_leaf(node, WGI_GRADIENT_LEAF))
+        wgt_fail(tape, WGT_ERROR_UNSUPPORTED,
+                 "backward: a result of wgt_grad cannot be differentiated; use wgt_gradients, or "
+                 "wgt_stop_gradient to keep it as a plain value");
+    return wgi_ok(tape);
+}
+
+void wgi_pass_to_inputs(wgi_sweep *sweep, uint32_t index, wgt_var upstream) {
     wgt_tape *tape = sweep->tape;
     wgi_node_info info = wgi_node_info_at(tape, index);
     info.held = held_inputs(sweep, &info);
@@ -146,7 +154,7 @@ static void pass_node(wgi_sweep *sweep, uint32_t index) {
     wgt_var upstream = wgi_total(sweep, index);
     check_finite(upstream, "the gradient at", index);
     if (upstream.tape && may_pass(tape, wgi_node_at(tape, index)))
-        wgi_pass_node(sweep, index, upstream);
+        wgi_pass_to_inputs(sweep, index, upstream);
     wgi_free_temporaries(sweep, first);
 }
 
@@ -190,21 +198,6 @@ __attribute__((noinline)) static uint32_t pass_singles(wgi_sweep *sweep, uint32_
     return pass_scalars(sweep, end, true);
 }
 
-/* check_finite must see each gradient as a node, so it takes no fast path. */
-static void sweep_pages(wgi_sweep *sweep) {
-    const wgt_tape *tape = sweep->tape;
-    for (uint32_t end = sweep->end; end > sweep->floor && wgi_ok(tape);) {
-        const wgi_node *node = wgi_node_at(tape, end - 1);
-        if (!sweep->touched[(end - 1) / WGI_PAGE])
-            end = (end - 1) / WGI_PAGE * WGI_PAGE;
-        else if (!tape->check_finite && !(node->flags & NOT_PLAIN))
-            end = (node->is_single ? pass_singles : pass_doubles)(sweep, end);
-        else if (is_wanted(sweep, --end) &&
-                 (tape->check_finite || !wgi_is_small(node) || !wgi_pass_small(sweep, end)))
-            pass_node(sweep, end);
-    }
-}
-
 /* The fast path of pass_node for an op on scalars in a recorded sweep. It has nothing to broadcast
  * or to free. */
 static void record_scalar_rule(wgi_sweep *sweep, uint32_t index) {
@@ -227,6 +220,24 @@ static void record_scalar_rule(wgi_sweep *sweep, uint32_t index) {
     }
 }
 
+/* ---- All the nodes ---- */
+
+/* An eager sweep. check_finite must see each gradient as a node, so it takes no fast path. */
+static void sweep_pages(wgi_sweep *sweep) {
+    const wgt_tape *tape = sweep->tape;
+    for (uint32_t end = sweep->end; end > sweep->floor && wgi_ok(tape);) {
+        const wgi_node *node = wgi_node_at(tape, end - 1);
+        if (!sweep->touched[(end - 1) / WGI_PAGE])
+            end = (end - 1) / WGI_PAGE * WGI_PAGE;
+        else if (!tape->check_finite && !(node->flags & NOT_PLAIN))
+            end = (node->is_single ? pass_singles : pass_doubles)(sweep, end);
+        else if (is_wanted(sweep, --end) &&
+                 (tape->check_finite || !wgi_is_small(node) || !wgi_pass_small(sweep, end)))
+            pass_node(sweep, end);
+    }
+}
+
+/* A recorded sweep. */
 static void sweep_members(wgi_sweep *sweep) {
     const wgt_tape *tape = sweep->tape;
     for (uint32_t at = sweep->end; wgi_ok(tape) && wgi_previous_member(&sweep->nodes, &at);) {
@@ -243,20 +254,4 @@ void wgi_sweep_back(wgi_sweep *sweep) {
     const uint32_t pinned = wgi_pin(sweep->tape);
     (sweep->marks ? sweep_members : sweep_pages)(sweep);
     sweep->tape->pinned = pinned;
-}
-
-bool wgi_check_root(const char *call, wgt_var y, wgt_var upstream) {
-    wgi_tensor root = wgi_value(y), given = upstream.tape ? wgi_value(upstream) : root;
-    if (!wgi_is_float(root.type))
-        wgt_fail(y.tape, WGT_ERROR_TYPE, "%s: a value of type %s has no gradient", call,
-                 wgi_type_name(root.type));
-    else if (!upstream.tape && wgi_count(&root.shape) != 1)
-        wgt_fail(y.tape, WGT_ERROR_SHAPE,
-                 "%s: %s is not a single number; sum it, or give an upstream gradient", call,
-                 wgi_shape_text(&root.shape).text);
-    else if (wgi_mismatch(&given, &root))
-        wgt_fail(y.tape, wgi_mismatch(&given, &root),
-                 "%s: the upstream gradient is %s, but the value is %s", call,
-                 wgi_tensor_text(&given).text, wgi_tensor_text(&root).text);
-    return wgi_ok(y.tape);
 }

@@ -8,7 +8,7 @@
 void wgi_sweep_back(wgi_sweep *sweep);
 
 /* Adds upstream times local gradient to the adjoint of each of the node's inputs. */
-void wgi_pass_node(wgi_sweep *sweep, uint32_t index, wgt_var upstream);
+void wgi_pass_to_inputs(wgi_sweep *sweep, uint32_t index, wgt_var upstream);
 
 /* Works out the gradients of the twins that the last eager sweep merged, or fails the tape. */
 bool wgi_separate_twins(wgt_tape *tape);

@@ -6,6 +6,7 @@
 #include "core/compile/bodies.h"
 #include "core/compile/copy.h"
 #include "core/program/verify.h"
+#include "core/tape/assign.h"
 #include "core/tape/names.h"
 #include "core/tape/operands.h"
 

@@ -3,6 +3,7 @@
  * On the tape's nodes:
  *   assignments.c         refuses pending assignments that may be left over from training
  *   passes/prune.c        finds the needed nodes, and refuses any that a plan cannot recompute
+ *   passes/constants.c    computes the needed constants that are pending
  *   copy.c                expands checkpoints into a copy of the graph, which starts over
  *   passes/cse.c          finds nodes that repeat earlier ones (common subexpressions)
  *   bodies.c              compiles the body of each loop, by these same stages, for what is needed
@@ -18,7 +19,8 @@
  *   passes/scalars.c      groups scalar code by opcode, and reuses its slots
  *   passes/order.c        moves steps earlier to lower the peak of live memory
  *   passes/in_place.c     lets a step take over the memory of a value that dies there
- *   passes/budget.c       computes values again, if the plan would be too large: see recompute.h */
+ *   passes/budget.c       computes values again, if the plan would be too large: see recompute.h
+ *   passes/destinations.c for wgt_evaluate: lets steps write straight into the results */
 #ifndef CORE_COMPILE_COMPILER_H
 #define CORE_COMPILE_COMPILER_H
 

@@ -3,6 +3,7 @@
 #include "core/compile/bodies.h"
 #include "core/compile/builder.h"
 #include "core/compile/rewrite.h"
+#include "core/tape/assign.h"
 #include "core/tape/names.h"
 
 #include <string.h>

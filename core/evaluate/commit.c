@@ -1,6 +1,7 @@
 /* Carries out the pending assignments: all of them, or none. */
 #include "core/backends/cpu/map.h"
 #include "core/evaluate/evaluate.h"
+#include "core/tape/assign.h"
 #include "core/tape/compute.h"
 
 /* A training loop often logs its loss after the commit, when it could no longer be computed. So the

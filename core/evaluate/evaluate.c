@@ -3,6 +3,7 @@
 #include "core/evaluate/evaluate.h"
 
 #include "core/evaluate/one_plan.h"
+#include "core/tape/assign.h"
 #include "core/tape/compute.h"
 #include "core/tape/deferral.h"
 #include "core/tape/operands.h"

@@ -4,6 +4,7 @@
 #include "core/backends/cpu/map.h"
 #include "core/compile/compile.h"
 #include "core/compile/copy.h"
+#include "core/tape/assign.h"
 #include "core/tape/compute.h"
 
 /* A plan that runs once gains nothing from keeping results or trimming constants. */

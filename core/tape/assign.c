@@ -6,9 +6,7 @@
 
 #include <string.h>
 
-/* The node of a pending assignment. Its inputs are the new value and the parameter's leaf, and its
- * attribute is a wgi_assignment_links. */
-static const wgi_op assign_op = {.name = "assign", .kind = WGI_VIEW, .detached = WGI_ALL_INPUTS};
+/* ---- Leaves ---- */
 
 /* Whether the leaf still shows the parameter as it is now. Comparing versions is not enough: the
  * leaf may belong to a freed parameter that had the same address and version. */
@@ -80,6 +78,42 @@ wgt_var wgt_param(wgt_tape *tape, wgt_store *store, const char *name) {
 
 wgt_var wgi_param(wgt_tape *tape, wgi_parameter *parameter) {
     return wgi_ok(tape) ? leaf_of(tape, parameter) : wgi_failed(tape);
+}
+
+/* ---- Assignments ---- */
+
+/* The node of a pending assignment. Its inputs are the new value and the parameter's leaf, and its
+ * attribute is a wgi_assignment_links. */
+static const wgi_op assign_op = {.name = "assign", .kind = WGI_VIEW, .detached = WGI_ALL_INPUTS};
+
+wgi_assignment_links wgi_links_at(const wgt_tape *tape, uint32_t link) {
+    return *(const wgi_assignment_links *)wgi_node_at(tape, link - 1)->details->attr;
+}
+
+wgi_assignment wgi_assignment_at(const wgt_tape *tape, uint32_t link) {
+    while (link && wgi_node_at(tape, link - 1)->flags & WGI_REPLACED)
+        link = wgi_links_at(tape, link).earlier;
+    if (!link)
+        return (wgi_assignment){0};
+    const wgi_details *details = wgi_node_at(tape, link - 1)->details;
+    return (wgi_assignment){wgi_node_at(tape, details->in[1]), details, link,
+                            wgi_links_at(tape, link).earlier};
+}
+
+void wgi_drop_assignments(wgt_tape *tape, uint32_t count) {
+    while (tape->assignment > count) {
+        const wgi_assignment_links links = wgi_links_at(tape, tape->assignment);
+        const uint32_t target = wgi_node_at(tape, tape->assignment - 1)->details->in[1];
+        if (links.replaced)
+            wgi_node_at(tape, links.replaced - 1)->flags &= (uint16_t)~WGI_REPLACED;
+        else
+            wgi_node_at(tape, target)->flags &= (uint16_t)~WGI_ASSIGNED;
+        wgi_node_at(tape, target)->details->assignment = links.replaced;
+        tape->assignment = links.earlier;
+        tape->after_failure = !wgi_ok(tape);
+    }
+    if (tape->compiled.assignment > tape->assignment)
+        tape->compiled.assignment = tape->assignment;
 }
 
 /* 1 + the index of the assignment that is pending for this leaf, or 0 if there is none. */

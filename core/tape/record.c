@@ -31,7 +31,12 @@ static wgt_var checked(wgt_var y) {
 }
 
 wgt_var wgi_record_node(wgt_tape *tape, wgi_node node) {
-    return wgi_ok(tape) && wgi_make_room(tape) ? checked(wgi_push(tape, node)) : wgi_failed(tape);
+    if (!wgi_ok(tape) || !wgi_make_room(tape))
+        return wgi_failed(tape);
+    wgt_var y;
+    node.stamp = tape->stamp;
+    *wgi_append(tape, &y) = node;
+    return checked(y);
 }
 
 wgt_var wgi_record_scalar_op(const wgi_op *op, wgt_type type, wgt_var a, wgt_var b) {

@@ -52,7 +52,7 @@ wgt_var wgi_record_placeholder(wgt_tape *tape, wgt_type type, const wgt_shape *s
 /* wgt_constant, for either float type. */
 wgt_var wgi_scalar_constant(wgt_tape *tape, wgt_type type, double value);
 
-/* Appends a scalar node, one without wgi_details. Unlike wgi_push, it tests for an earlier error,
+/* Appends a scalar node, one without wgi_details. Unlike wgi_append, it tests for an earlier error,
  * makes room, and applies check_finite. */
 wgt_var wgi_record_node(wgt_tape *tape, wgi_node node);
 

@@ -264,31 +264,6 @@ static inline wgi_node *wgi_append(wgt_tape *tape, wgt_var *handle) {
     return node;
 }
 
-static inline wgt_var wgi_push(wgt_tape *tape, wgi_node node) {
-    wgt_var y;
-    node.stamp = tape->stamp;
-    *wgi_append(tape, &y) = node;
-    return y;
-}
-
-/* Pending assignments are nodes in a linked list, newest first, that starts at tape->assignment.
- * Each link is 1 + a node's index, or 0 for none. */
-typedef struct wgi_assignment_links {
-    uint32_t earlier, replaced; /* the next in the list; the one that this overrides */
-    bool accumulates; /* it builds on the pending value, and so do those that it overrides */
-    bool is_inner;    /* made before wgt_defer_close, so its value need not outlast the commit */
-} wgi_assignment_links;
-wgi_assignment_links wgi_links_at(const wgt_tape *tape, uint32_t link);
-
-/* wgi_assignment_at returns the first assignment, from `link` on, that has not been replaced. At
- * the end of the list, `leaf` is NULL. */
-typedef struct wgi_assignment {
-    wgi_node *leaf;
-    const wgi_details *details; /* its first input is the new value */
-    uint32_t link, earlier;
-} wgi_assignment;
-wgi_assignment wgi_assignment_at(const wgt_tape *tape, uint32_t link);
-
 /* Cancels the pending assignments whose node index is `count` or more. */
 void wgi_drop_assignments(wgt_tape *tape, uint32_t count);
 

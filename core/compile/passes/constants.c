@@ -1,10 +1,36 @@
-/* A plan holds a copy of each constant. If its steps read only a small part of one, such as four
- * numbers of ten million, each view that they read becomes a small constant of its own. */
+/* A plan holds a copy of each constant, so those that are pending are computed first. If its steps
+ * read only a small part of one, such as four numbers of ten million, each view that they read
+ * becomes a small constant of its own. */
 #include "core/backends/cpu/map.h"
 #include "core/compile/compiler.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* ---- Computing ---- */
+
+/* Counts the needed constants that are still pending, and lists them if `list` is given. */
+static size_t list_constants(const wgi_compiler *compiler, wgt_var *list) {
+    size_t count = 0;
+    for (uint32_t index = 0; index < compiler->tape->count; index++) {
+        const wgi_node *node = wgi_node_at(compiler->tape, index);
+        if (wgi_is_pending(node) && compiler->marks[index] & WGI_NEEDED &&
+            !(node->flags & WGI_VARIES) && ++count && list)
+            list[count - 1] = wgi_var_at(compiler->tape, index);
+    }
+    return count;
+}
+
+void wgi_compute_constants(wgi_compiler *compiler) {
+    const size_t count = list_constants(compiler, NULL);
+    wgt_var *list = count ? wgi_workspace_take(&compiler->work, count * sizeof *list) : NULL;
+    if (!list)
+        return;
+    list_constants(compiler, list);
+    compiler->tape->hooks->evaluate(compiler->tape, &(wgi_request){list, .count = count});
+}
+
+/* ---- Trimming ---- */
 
 /* The axis with the smallest nonzero |stride| and a size above 1, among those whose bit is not set
  * in `done`; or -1. */

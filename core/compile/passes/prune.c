@@ -2,6 +2,7 @@
  * would replay wrongly. */
 #include "core/compile/compiler.h"
 #include "core/compile/rewrite.h"
+#include "core/tape/assign.h"
 #include "core/tape/names.h"
 #include "core/tape/scan.h"
 
@@ -94,25 +95,4 @@ void wgi_prune(wgi_compiler *compiler) {
     mark_needed(compiler);
     if (!(compiler->passes & WGI_PRUNE))
         mark_possible(compiler);
-}
-
-/* Counts the needed constants that are still pending, and lists them if `list` is given. */
-static size_t list_constants(const wgi_compiler *compiler, wgt_var *list) {
-    size_t count = 0;
-    for (uint32_t index = 0; index < compiler->tape->count; index++) {
-        const wgi_node *node = wgi_node_at(compiler->tape, index);
-        if (wgi_is_pending(node) && compiler->marks[index] & WGI_NEEDED &&
-            !(node->flags & WGI_VARIES) && ++count && list)
-            list[count - 1] = wgi_var_at(compiler->tape, index);
-    }
-    return count;
-}
-
-void wgi_compute_constants(wgi_compiler *compiler) {
-    const size_t count = list_constants(compiler, NULL);
-    wgt_var *list = count ? wgi_workspace_take(&compiler->work, count * sizeof *list) : NULL;
-    if (!list)
-        return;
-    list_constants(compiler, list);
-    compiler->tape->hooks->evaluate(compiler->tape, &(wgi_request){list, .count = count});
 }

@@ -1,5 +1,6 @@
 /* wgt_defer_open and wgt_defer_close. On an ordinary tape, the closing call computes the results.
  * It leaves assignments to the commit, which can then update the parameters in place. */
+#include "core/tape/assign.h"
 #include "core/tape/compute.h"
 #include "core/tape/operands.h"
 
