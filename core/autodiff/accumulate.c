@@ -14,8 +14,8 @@
 typedef struct wgi_sum {
     wgt_var total;
     const wgi_partial_gradient *partials;
-    const wgi_partial_gradient *products; /* that wait to be joined, with so many rows in all */
-    size_t rows;
+    const wgi_partial_gradient *products; /* that wait for wgi_op.joined_rule */
+    size_t rows;                          /* the sum of their rows_to_join */
     bool private_total; /* nothing else refers to `total`, so an eager sweep may add in place */
 } wgi_sum;
 
@@ -56,8 +56,8 @@ void *wgi_small_adjoint(wgi_sweep *sweep, uint32_t index, bool *is_new) {
         return adjoint->result->elements;
     wgt_tape *tape = sweep->tape;
     const wgi_details *small = wgi_node_at(tape, index)->details;
-    wgi_result *result =
-        wgi_take(tape, &tape->values, sizeof *result + small->few * wgi_width(small->value.type));
+    wgi_result *result = wgi_take(
+        tape, &tape->values, sizeof *result + small->small_count * wgi_width(small->value.type));
     if (!result)
         return NULL;
     *result = (wgi_result){.may_be_absent = true};
@@ -123,7 +123,7 @@ void wgi_free_temporaries(const wgi_sweep *sweep, uint32_t first) {
 }
 
 /* Keeps the memory of x for an adjoint. Returns whether more terms may be added into it: whether
- * nothing else refers to it, and no two of x's elements share a place. */
+ * nothing else refers to it, and no two of x's elements share an address. */
 static bool keep(wgt_var x, uint32_t fresh) {
     const uint32_t holder = wgi_holder_of(x.tape, wgi_index(x));
     wgi_details *result = result_at(x.tape, holder);

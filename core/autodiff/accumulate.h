@@ -19,7 +19,7 @@ typedef struct wgi_sweep {
     bool *touched;   /* by page: whether its adjoints have been cleared */
     uint32_t floor;  /* the first node of the lowest such page */
     bool only_twins; /* pass gradients to nothing else */
-    void *rows;      /* working memory for small_sweep.c, or NULL before it is needed */
+    void *scratch;   /* working memory for small_sweep.c, or NULL before it is needed */
 
     /* A recorded sweep only. */
     wgi_set nodes;        /* the roots and their ancestors; no other has an adjoint or marks */

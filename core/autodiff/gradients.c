@@ -89,13 +89,11 @@ static bool start_sweep(wgi_sweep *sweep, const wgi_derivatives *job) {
 }
 
 static wgt_var result_at(wgi_sweep *sweep, wgt_var x) {
-    static const double zero_of_any_type;
     const wgt_var total =
         wgi_is_member(&sweep->nodes, wgi_index(x)) ? wgi_total(sweep, wgi_index(x)) : WGI_NONE;
     if (total.tape)
         return total;
-    const wgi_tensor value = wgi_value(x),
-                     zeros = {(void *)&zero_of_any_type, value.type, value.shape, {0}};
+    const wgi_tensor zeros = wgi_zeros_like(wgi_layout_of(wgi_node_of(x)));
     return wgi_record_leaf(x.tape, WGI_UNREACHED_LEAF, &zeros);
 }
 

@@ -7,40 +7,40 @@
 #include <math.h>
 
 /* The longest rule, that of gelu_tanh_slope, has fewer ops and constants than this. */
-enum { MOST_ROWS = 80, ROW_BYTES = WGI_FEW * sizeof(double) };
+enum { MOST_ARRAYS = 80, ARRAY_BYTES = WGI_FEW * sizeof(double) };
 
 typedef struct rule_job {
     wgi_map_kernel *const *maps;
     wgt_type type;
     size_t count;
-    char *next_row;
-    wgi_matrix operands[MOST_ROWS], *next_operand;
+    char *next_memory;
+    wgi_matrix operands[MOST_ARRAYS], *next_operand;
 } rule_job;
 
-/* A row of `count` elements, or one number that is broadcast. */
-typedef struct row {
+/* An array of `count` elements, or one number that is broadcast. */
+typedef struct array {
     const wgi_matrix *elements;
     rule_job *job;
-} row;
+} array;
 
-static row row_of(rule_job *job, wgi_matrix elements) {
+static array array_of(rule_job *job, wgi_matrix elements) {
     *job->next_operand = elements;
-    return (row){job->next_operand++, job};
+    return (array){job->next_operand++, job};
 }
 
-static row new_row(rule_job *job, ptrdiff_t stride) {
-    job->next_row += ROW_BYTES;
-    return row_of(job, (wgi_matrix){job->next_row - ROW_BYTES, 0, stride});
+static array new_array(rule_job *job, ptrdiff_t stride) {
+    job->next_memory += ARRAY_BYTES;
+    return array_of(job, (wgi_matrix){job->next_memory - ARRAY_BYTES, 0, stride});
 }
 
-__attribute__((noinline)) static row constant(rule_job *job, double number) {
-    const row y = new_row(job, 0);
+__attribute__((noinline)) static array constant(rule_job *job, double number) {
+    const array y = new_array(job, 0);
     wgi_put(y.elements->data, job->type, 0, number);
     return y;
 }
 
-__attribute__((noinline)) static row apply(row a, row b, unsigned opcode) {
-    const row y = new_row(a.job, 1);
+__attribute__((noinline)) static array apply(array a, array b, unsigned opcode) {
+    const array y = new_array(a.job, 1);
     a.job->maps[opcode](1, a.job->count, y.elements, a.elements, b.elements);
     return y;
 }
@@ -48,9 +48,11 @@ __attribute__((noinline)) static row apply(row a, row b, unsigned opcode) {
 /* ---- The rules ---- */
 
 #define UNARY(prefix, name, ...)                                                                   \
-    __attribute__((unused)) static row op_##name(row a) { return apply(a, a, OP_##name); }
+    __attribute__((unused)) static array op_##name(array a) { return apply(a, a, OP_##name); }
 #define BINARY(prefix, name, ...)                                                                  \
-    __attribute__((unused)) static row op_##name(row a, row b) { return apply(a, b, OP_##name); }
+    __attribute__((unused)) static array op_##name(array a, array b) {                             \
+        return apply(a, b, OP_##name);                                                             \
+    }
 #include "core/program/elementwise.def"
 
 #define K(number) constant(g.job, number)
@@ -61,14 +63,14 @@ __attribute__((noinline)) static row apply(row a, row b, unsigned opcode) {
 #define MASKED(term, factor, is_held) ((is_held) ? op_absent_at_zero(term, factor) : (term))
 #define UNARY(prefix, name, traits, value, to_a) BINARY(prefix, name, traits, value, to_a, ZERO)
 #define BINARY(prefix, name, traits, value, to_a, to_b)                                            \
-    static row name##_rule(size_t which, unsigned held, row g, const row *at) {                    \
-        const row a = at[0], b = at[1], y = at[2];                                                 \
+    static array name##_rule(size_t which, unsigned held, array g, const array *at) {              \
+        const array a = at[0], b = at[1], y = at[2];                                               \
         (void)held, (void)a, (void)b, (void)y;                                                     \
         return which == 0 ? (to_a) : (to_b); /* NOLINT(bugprone-branch-clone) */                   \
     }
 #include "core/program/elementwise.def"
 
-static row (*const rules[OPCODE_COUNT])(size_t which, unsigned held, row g, const row *at) = {
+static array (*const rules[OPCODE_COUNT])(size_t which, unsigned held, array g, const array *at) = {
 #define UNARY(prefix, name, ...) name##_rule,
 #define BINARY UNARY
 #include "core/program/elementwise.def"
@@ -77,7 +79,7 @@ static row (*const rules[OPCODE_COUNT])(size_t which, unsigned held, row g, cons
 /* ---- One node ---- */
 
 /* adjoint += term, or for a scalar that was broadcast, adjoint += sum(term). */
-static void add_to_adjoint(wgi_sweep *sweep, uint32_t index, row term) {
+static void add_to_adjoint(wgi_sweep *sweep, uint32_t index, array term) {
     const rule_job *job = term.job;
     if (wgi_is_scalar(wgi_node_at(sweep->tape, index))) {
         double sum = WGI_ABSENT;
@@ -111,18 +113,21 @@ bool wgi_pass_small(wgi_sweep *sweep, uint32_t index) {
                             wgi_node_at(tape, details->in[details->count - 1])};
     if (!suits(in[0], details) || !suits(in[1], details))
         return false;
-    if (!sweep->rows && !(sweep->rows = wgi_take(tape, &tape->work, (size_t)MOST_ROWS * ROW_BYTES)))
+    if (!sweep->scratch &&
+        !(sweep->scratch = wgi_take(tape, &tape->work, (size_t)MOST_ARRAYS * ARRAY_BYTES)))
         return true;
     rule_job job;
-    job.type = details->value.type, job.count = details->few, job.next_operand = job.operands;
+    job.type = details->value.type, job.count = details->small_count,
+    job.next_operand = job.operands;
     job.maps = tape->cpu->kernels[job.type]->maps;
-    const row upstream = row_of(&job, (wgi_matrix){adjoint->result->elements, 0, 1});
-    const row at[] = {row_of(&job, wgi_as_row(in[0])), row_of(&job, wgi_as_row(in[1])),
-                      row_of(&job, wgi_as_row(node))};
+    const array upstream = array_of(&job, (wgi_matrix){adjoint->result->elements, 0, 1});
+    const array at[] = {array_of(&job, wgi_as_operand(in[0])),
+                        array_of(&job, wgi_as_operand(in[1])),
+                        array_of(&job, wgi_as_operand(node))};
     const unsigned held = (in[0]->flags & WGI_TAKES_GRADIENT ? 0 : WGI_INPUT(0)) |
                           (in[1]->flags & WGI_TAKES_GRADIENT ? 0 : WGI_INPUT(1));
     for (size_t which = 0; which < details->count; which++) {
-        job.next_row = sweep->rows, job.next_operand = job.operands + 4;
+        job.next_memory = sweep->scratch, job.next_operand = job.operands + 4;
         if (!((held | details->op->detached) & WGI_INPUT(which)))
             add_to_adjoint(sweep, details->in[which],
                            rules[details->op->opcode](which, held, upstream, at));

@@ -42,7 +42,8 @@ static void list_results(wgi_compiler *compiler) {
     for (size_t i = 0; i < compiler->program.body_count; i++) {
         wgi_compiled_body *body = &compiler->bodies[i];
         body->results = wgi_workspace_take(&compiler->work, body->result_count * sizeof(uint32_t));
-        body->places = wgi_workspace_take(&compiler->work, body->result_count * sizeof(size_t));
+        body->result_numbers =
+            wgi_workspace_take(&compiler->work, body->result_count * sizeof(size_t));
         body->result_count = 0;
     }
     for (uint32_t index = 0; index < compiler->tape->count && wgi_ok(compiler->tape); index++)
@@ -121,9 +122,10 @@ static void add_outputs(const body_job *job) {
     for (size_t i = 0; i < body->result_count; i++) {
         const wgi_result_attr what = result_at(job, i);
         if (what.kind == WGI_ROWS)
-            add_output(job, what.which), body->places[i] = body->step.states + ++body->step.results;
+            add_output(job, what.which),
+                body->result_numbers[i] = body->step.states + ++body->step.results;
         else if (what.kind == WGI_LAST_STATE)
-            body->places[i] = 1 + job->state_numbers[what.which];
+            body->result_numbers[i] = 1 + job->state_numbers[what.which];
     }
     if (job->scan->stop)
         add_output(job, job->scan->stop - 1);

@@ -12,7 +12,8 @@ typedef struct wgi_compiled_body {
     uint32_t *inputs; /* the nodes that the step takes */
     size_t input_count;
     uint32_t *results; /* the needed nodes that are its results */
-    size_t *places;    /* by those: 0 for the steps taken, or 1 + the number of its OP_result */
+    size_t
+        *result_numbers; /* by those: 0 for the steps taken, or 1 + the number of its OP_result */
     size_t result_count;
     wgi_compiler compiler; /* of the body, which it has on a scratch tape */
 } wgi_compiled_body;

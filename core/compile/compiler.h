@@ -59,7 +59,8 @@ typedef struct wgi_compiler {
     void *const *destinations; /* by output */
     wgi_reused *memory;        /* for the plan */
 
-    /* For a body only: 1 + the first output that is read before any input changes. */
+    /* For a body only: 1 + its number of states. The loop copies the outputs after those at once,
+     * so they may be views of inputs. */
     size_t first_row;
 
     struct wgi_compiled_body *bodies; /* in the order of their loops' nodes */

@@ -77,7 +77,7 @@ static wgi_new_step *merge_sources(wgi_builder *builder, const wgi_new_operation
         if (!source || merge(other, source)) {
             source = other;
         } else if (other->kind != WGI_LOOP && source->kind != WGI_LOOP) {
-            /* In a sum of many products each adds the sum so far, so that none has to be stored. */
+            /* In p1 + p2 + ..., each product's epilogue adds the sum so far, so no p is stored. */
             wgi_schedule_step(builder, source);
             source = other;
         } else {

@@ -77,8 +77,8 @@ static void add_copy(wgi_builder *builder, wgi_new_view *to, wgi_new_view *from)
     wgi_schedule_alone(builder, WGI_LOOP, copy);
 }
 
-/* The view through which a tensor step reads a node's value. If pending scalar code computes the
- * value, that code is scheduled first. So it is if it holds a guard, which may protect the step. */
+/* The view through which a tensor step reads a node's value. Waiting scalar code is scheduled
+ * first if it computes the value, or if it holds a guard, which may protect the step. */
 static wgi_new_view *value_of(wgi_builder *builder, uint32_t index) {
     if (builder->has_waiting_guard)
         schedule_scalar_code(builder);
@@ -145,7 +145,7 @@ static void lower_tensor(wgi_builder *builder, uint32_t index, const wgi_details
     wgi_fuse(builder, operation);
 }
 
-/* Adds a result to a scan, whose step is open. */
+/* Adds a result to the step of a scan. */
 static wgi_new_view *add_result(wgi_builder *builder, wgi_new_step *step,
                                 const wgi_tensor *layout) {
     wgi_new_view *view = wgi_add_buffer(builder, WGI_IN_SLAB, layout, wgi_bytes(layout));
@@ -170,8 +170,8 @@ static void add_results(wgi_builder *builder, const wgi_compiled_body *body, wgi
     }
     for (size_t i = 0; i < body->result_count; i++)
         builder->values[body->results[i]] =
-            body->places[i] <= body->step.states
-                ? firsts[body->places[i]]
+            body->result_numbers[i] <= body->step.states
+                ? firsts[body->result_numbers[i]]
                 : add_result(builder, step, wgi_layout_of(node_at(builder, body->results[i])));
 }
 

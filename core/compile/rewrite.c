@@ -54,9 +54,7 @@ static void rewrite_guard(const wgi_details *guard, wgi_rewritten *result) {
 void wgi_match_patterns(const wgt_tape *tape, const wgi_node *node, wgi_rewritten *result) {
     const wgi_op *op = wgi_op_of(tape, node);
     result->opcode = op->kind == WGI_CAST ? OP_cast : op->opcode;
-    result->count =
-        node->flags & WGI_HAS_DETAILS ? node->details->count : wgi_opcodes[op->opcode].arity;
-    result->in = inputs_of(node);
+    result->count = wgi_inputs_of(node, &result->in);
     if (op->kind == WGI_GUARD && wgi_is_scalar(wgi_node_at(tape, result->in[0])))
         rewrite_guard(node->details, result);
     if (op != &tape->hooks->elementwise_ops[OP_add])

@@ -55,7 +55,7 @@ static void add_assignments(wgi_evaluation *job) {
 
 /* A custom op may not give the same result twice. And what a commit computes on the way to the loss
  * is kept if it is one number, such as a term of that loss, since it could not be logged later. */
-static void keep_what_cannot_recur(wgi_evaluation *job) {
+static void keep_what_cannot_be_repeated(wgi_evaluation *job) {
     const wgt_tape *tape = job->tape;
     for (uint32_t index = job->nodes.end; wgi_previous_member(&job->nodes, &index);) {
         const wgi_node *node = wgi_node_at(tape, index);
@@ -70,10 +70,10 @@ static bool has_run(const wgi_evaluation *job, uint32_t index) {
     return wgi_node_at(job->tape, index)->flags & WGI_RAN;
 }
 
-/* A loop that reads something at each turn must not start over each time. So a value is kept if it
- * is computed for the second time to feed a new op. So is the middle one of many that are computed
- * again, which serves a loop that reads from the last turn back to the first. */
-static void keep_what_recurs(wgi_evaluation *job) {
+/* A C loop that reads a value in each iteration must not compute all the earlier ones again. So a
+ * value is kept if it is computed for the second time to feed a new op. Of many that are computed
+ * again, the middle one is kept too: reading n values from last to first then costs n log n. */
+static void keep_what_is_repeated(wgi_evaluation *job) {
     enum { MANY = 16 };
     size_t repeated = 0;
     for (uint32_t index = job->nodes.end; wgi_previous_member(&job->nodes, &index);) {
@@ -107,8 +107,8 @@ static bool is_worth_a_plan(const wgi_evaluation *job) {
 static bool carry_out(wgi_evaluation *job) {
     if (!wgi_add_pending_ancestors(job->tape, &job->nodes))
         return false;
-    keep_what_cannot_recur(job);
-    keep_what_recurs(job);
+    keep_what_cannot_be_repeated(job);
+    keep_what_is_repeated(job);
     if (job->into || wgi_has_scan(job->tape, &job->nodes) || is_worth_a_plan(job))
         return wgi_run_as_plan(job);
     return wgi_compute_set(job->tape, &job->nodes);
@@ -124,7 +124,7 @@ static bool try_request(wgt_tape *tape, const wgi_request *request) {
         for (uint32_t index = 0; request->nodes && wgi_next_member(request->nodes, &index); index++)
             keep(&job, index);
         if (request->into)
-            job.into = request->into, job.passed_on = wgi_index(request->values[0]);
+            job.into = request->into, job.into_node = wgi_index(request->values[0]);
         if (request->checks)
             add_checks(&job);
         if (request->commits)

@@ -46,7 +46,7 @@ static void copy_assignments(const wgi_evaluation *job, const wgi_graph_copy *co
 
 /* A scalar op's number passes through the block too. */
 static size_t room_for(const wgi_evaluation *job, uint32_t index) {
-    if (job->into && index == job->passed_on)
+    if (job->into && index == job->into_node)
         return 0;
     return wgi_max(wgi_result_size(wgi_node_at(job->tape, index)), WGI_ALIGNMENT);
 }

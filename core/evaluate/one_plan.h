@@ -11,8 +11,9 @@ typedef struct wgi_evaluation {
     wgi_set required; /* those that run only because they can fail */
     bool commits;     /* assignments whose values are not kept go straight to their parameters */
 
-    /* If `into` is not NULL, this node of `kept` goes there instead, and stays pending. */
-    uint32_t passed_on;
+    /* If `into` is not NULL, the value of `into_node`, which is among `kept`, goes there, and the
+     * node stays pending. */
+    uint32_t into_node;
     void *into;
 } wgi_evaluation;
 

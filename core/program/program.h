@@ -125,7 +125,7 @@ typedef struct wgi_program {
     size_t length;
     WGI_EACH_LIST(WGI_DECLARE_LIST)
     size_t slot_count, constant_count, parameter_count, body_count;
-    size_t fixed_inputs; /* of a body: the last so many inputs do not change while the loop runs */
+    size_t fixed_inputs; /* of a body: how many of its last inputs are the same at every step */
 } wgi_program;
 
 /* The address of each of a program's constants, parameters and bodies, by number. */

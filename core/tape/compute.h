@@ -31,7 +31,7 @@ bool wgi_compute(const wgt_var *xs, size_t count);
 /* The bytes that a pending node's value takes in a block of results. */
 size_t wgi_result_size(const wgi_node *node);
 
-/* Ends a node's pending, with the value in `data`. A view needs none: its input has a value. */
+/* Gives a pending node the value in `data`. A view needs none: its input has a value. */
 void wgi_give_value(const wgt_tape *tape, wgi_node *node, void *data);
 
 #endif

@@ -20,6 +20,7 @@ static bool may_change(const wgt_tape *tape, uint32_t index) {
     return node->flags & WGI_HAS_DETAILS && node->details->is_borrowed;
 }
 
+/* Whether the commit would compute the same values for these assignments as this call would. */
 static bool can_wait(wgt_tape *tape, const wgt_var *assignments, size_t count) {
     wgi_set nodes;
     if (!wgi_new_set(tape, &nodes, tape->count))
@@ -45,9 +46,9 @@ static size_t list_assignments(wgt_tape *tape, wgt_var *list) {
     return count;
 }
 
-/* Whether the node is made from a mask or the like, which the caller may change once the gradient
- * is there. A second derivative could then not compute it again. */
-static bool reads_passing_data(wgt_tape *tape, uint32_t index) {
+/* Whether the node reads large data, such as a borrowed mask, that the caller may change once the
+ * gradient is there. A second derivative could then not compute the node again, so it is kept. */
+static bool reads_changeable_data(wgt_tape *tape, uint32_t index) {
     const wgi_node_info info = wgi_node_info_at(tape, index);
     for (size_t i = 0; i < info.count; i++) {
         const wgi_node *input = wgi_node_at(tape, info.in[i]);
@@ -71,7 +72,7 @@ static size_t list_kept(wgt_tape *tape, const wgt_var *results, size_t count, wg
     }
     wgi_add_pending_ancestors(tape, &nodes);
     for (uint32_t index = tape->deferral.first - 1; wgi_next_member(&nodes, &index); index++)
-        if (reads_passing_data(tape, index))
+        if (reads_changeable_data(tape, index))
             list[count++] = wgi_var_at(tape, index);
     return count;
 }

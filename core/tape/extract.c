@@ -57,7 +57,7 @@ typedef struct closer {
     const wgi_subgraph_ends *ends;
     uint32_t first, end;
     new_node *nodes;
-    wgi_table captured; /* by 1 + node: 1 + its place among the captured values */
+    wgi_table captured; /* by 1 + node: 1 + its number among the captured values */
     uint32_t used_arguments, inside_ops;
 } closer;
 

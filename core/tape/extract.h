@@ -32,7 +32,7 @@ typedef struct wgi_subgraph_ends {
     const char *call; /* for errors */
     const wgt_var *arguments, *outputs;
     size_t argument_count, output_count;
-    size_t kept_arguments; /* the first so many are inputs even if nothing uses them */
+    size_t kept_arguments; /* this many, from the first, are inputs even if nothing uses them */
     bool drops_guards;
 } wgi_subgraph_ends;
 
@@ -40,8 +40,8 @@ typedef struct wgi_subgraph_ends {
 
 typedef struct wgi_closed_subgraph {
     wgi_subgraph graph;
-    const uint32_t *arguments,
-        *outputs;    /* their nodes; WGI_NOT_USED for an argument that has none */
+    const uint32_t *arguments; /* their nodes, or WGI_NOT_USED */
+    const uint32_t *outputs;
     wgt_var *inputs; /* by input: a captured value, or WGI_NONE; with room for one more */
 } wgi_closed_subgraph;
 

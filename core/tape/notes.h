@@ -34,7 +34,7 @@ typedef struct wgi_scope {
 typedef struct wgi_scope_change {
     const struct wgi_scope_change *earlier;
     const wgi_scope *scope;  /* of the nodes from `first_node` on; NULL for none */
-    size_t number, position; /* its place in the list, and in the arena */
+    size_t number, position; /* its index in the list, and its offset in the arena */
     uint32_t first_node;
 } wgi_scope_change;
 

@@ -90,12 +90,12 @@ typedef struct wgi_op {
     /* For a checkpoint, which a plan cannot run as it is: records the ops that it stands for, on
      * the tape of `inputs`. It may change that array. */
     wgt_var (*expand)(const wgi_node_info *info, wgt_var *inputs);
-    /* Optional, for the second input of a product, which may be a weight that many steps share.
-     * `joined_rule` gives the sum of the terms that a list of such nodes pass to it, as one
-     * product. `rows_to_join` is the length that a node adds to that product's sums, or 0 to keep
-     * it out. */
+    /* Optional, for a weight w that many products x_i w share. Its gradient, the sum of x_i^T g_i,
+     * is one product of the x_i and the g_i with their rows joined. `joined_rule` records that for
+     * a list of such nodes. `rows_to_join` is the rows of one x_i, or 0 to leave the node out. */
     size_t (*rows_to_join)(const wgi_node_info *info);
     wgt_var (*joined_rule)(const struct wgi_partial_gradient *uses);
+    /* In place of `rule`, for a node with several results. */
     void (*rule_of_results)(const wgi_node_info *info, const wgi_upstreams *upstreams);
     wgi_batch_rule *batch; /* optional */
     bool indexes;          /* selects elements of its first input: see wgi_hooks.indexing_adjoint */

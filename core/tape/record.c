@@ -93,7 +93,7 @@ static wgt_var push_details(wgt_tape *tape, wgi_details *details, unsigned flags
     node->is_single = details->value.type == WGT_FLOAT32 && details->value.shape.rank == 0;
     if (details->op->kind == WGI_VIEW)
         details->holder = wgi_holder_of(tape, details->in[0]);
-    details->few = count_if_small(&details->value);
+    details->small_count = count_if_small(&details->value);
     node->flags = (uint16_t)(flags | WGI_HAS_DETAILS | (details->source ? WGI_IN_STORE : 0));
     if (flags & WGI_PENDING)
         wgi_note_pending(y);

@@ -8,7 +8,7 @@
  * strides. A result of a loop is left pending. */
 wgt_var wgi_replay_node(const wgi_subgraph_node *node, const wgt_var *in);
 
-/* `values` has a place for each node, and holds the inputs, which are dense. This fills in the
+/* `values` has an entry for each node, and holds the inputs, which are dense. This fills in the
  * others, or those for which `is_needed`, if it is given, is true. */
 void wgi_replay_subgraph(const wgi_subgraph *graph, const bool *is_needed, wgt_tape *tape,
                          wgt_var *values);

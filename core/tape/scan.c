@@ -5,8 +5,8 @@ static bool is_smooth(const wgi_subgraph_node *node, size_t which) {
     return wgi_is_float(node->layout->type) && !wgi_is_detached(node->op, which);
 }
 
-/* Each pass over the body carries the bits one step further. A state that takes another's value as
- * it is, as in a delay line, is followed within one pass if they are in either order. */
+/* Gives each state the bits of its next value, and returns whether any has changed. It goes up the
+ * states and then down, so that a delay line (s0 <- s1 <- s2 ...) needs only one call. */
 static bool pass_states_on(const wgi_scan *scan, uint8_t *bits) {
     bool changes = false;
     for (size_t turn = 0; turn < 2 * scan->states; turn++) {

@@ -55,12 +55,12 @@ static inline bool wgi_is_guard_node(const wgi_node *node) {
            (kind == WGI_SCAN_NODE && wgi_scan_of(node->details)->body.has_guard);
 }
 
-/* `bits` has some for each input of the body. This gives them to each node that depends on that
- * input smoothly, at the same step or a later one. `by_value` are those that pass along any edge.
- */
+/* `bits` has flags by node, set for the body's inputs. This copies them along the edges that pass a
+ * gradient, also from one step to the next. Those in the mask `by_value` go along every edge. */
 void wgi_spread_forward(const wgi_scan *scan, uint8_t *bits, unsigned by_value);
 
-/* Marks what the marked nodes depend on, also at earlier steps: smoothly, or else in any way. */
+/* Marks what the marked nodes depend on, also at earlier steps. With `smoothly`, it follows only
+ * the edges that pass a gradient. */
 void wgi_spread_backward(const wgi_scan *scan, bool *is_marked, bool smoothly);
 
 /* The `flags` of a loop with these inputs, in the memory of the tape's values; or NULL. */

@@ -7,7 +7,7 @@
 #include "core/tape/value.h"
 
 static inline bool wgi_is_small(const wgi_node *node) {
-    return node->flags & WGI_HAS_DETAILS && node->details->few;
+    return node->flags & WGI_HAS_DETAILS && node->details->small_count;
 }
 
 /* Whether the node is a scalar of the type of `small`, or a small tensor of its type and shape. */
@@ -16,12 +16,12 @@ static inline bool wgi_goes_with(const wgi_node *node, const wgi_details *small)
         return small->value.type == WGT_FLOAT32 ? node->is_single : node->flags & WGI_SCALAR;
     const wgi_tensor *a = &node->details->value, *b = &small->value;
     return a->type == b->type && a->shape.rank == b->shape.rank &&
-           node->details->few == small->few &&
+           node->details->small_count == small->small_count &&
            (a->shape.rank == 1 || wgi_same_shape(&a->shape, &b->shape));
 }
 
 /* Such a node as an operand of a wgi_map_kernel. */
-static inline wgi_matrix wgi_as_row(const wgi_node *node) {
+static inline wgi_matrix wgi_as_operand(const wgi_node *node) {
     return wgi_is_small(node) ? (wgi_matrix){node->details->value.data, 0, 1}
                               : (wgi_matrix){(void *)&node->scalar, 0, 0};
 }

@@ -254,7 +254,7 @@ static bool is_computed_into_store(wgt_var x) {
            node->details->op->kind != WGI_VIEW && node->details->op->kernel != WGI_KERNEL_custom;
 }
 
-/* As an optimizer's new state is: one 0, broadcast. */
+/* Whether x is one 0, broadcast, as an optimizer's new state is. */
 static bool is_zeros(const wgi_tensor *x) {
     const wgi_tensor once = wgi_without_repeats(x);
     return x->data && wgi_count(&once.shape) == 1 &&

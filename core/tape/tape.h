@@ -36,7 +36,7 @@ typedef struct wgi_details {
     };
     uint32_t twin;        /* of a view that is recorded again and again: see twins.h */
     uint32_t checkpoint;  /* on a deferred tape, 1 + the first node of the checkpoint it is in */
-    uint8_t few;          /* how many elements it has if it is small, or else 0: see small.h */
+    uint8_t small_count;  /* how many elements it has if it is small, or else 0: see small.h */
     uint8_t repeats;      /* of a view: how many like it came before, up to a few */
     bool is_borrowed : 1; /* a leaf whose memory is the caller's */
     bool is_result : 1;   /* of a checkpoint */

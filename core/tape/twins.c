@@ -3,7 +3,7 @@
 
 enum { LEFT_ALONE = 8, SMALLEST_BYTES = 1024 };
 
-/* Views of twins are alike, as with the reshape inside each wgt_select of one row. */
+/* The node that is viewed. Twins count as one here, so that equal views of them are twins too. */
 static uint32_t viewed(const wgt_tape *tape, const wgi_details *view) {
     const uint32_t first = wgi_first_twin(wgi_node_at(tape, view->in[0]));
     return first ? first - 1 : view->in[0];

@@ -18,6 +18,10 @@ const wgi_op wgi_leaves[] = {
     [WGI_UNREACHED_LEAF] = {.name = "constant", .kind = WGI_LEAF, .never_absent = true},
 };
 
+wgi_tensor wgi_zeros_like(const wgi_tensor *like) {
+    return (wgi_tensor){(void *)&zero_of_any_type, like->type, like->shape, {0}};
+}
+
 wgi_node_info wgi_node_info_at(wgt_tape *tape, uint32_t index) {
     const wgi_node *node = wgi_node_at(tape, index);
     wgi_node_info info = {.op = wgi_op_of(tape, node), .y = wgi_var_at(tape, index)};
@@ -56,7 +60,7 @@ wgi_tensor wgi_gradient_at(const wgt_tape *tape, uint32_t index) {
     wgi_adjoint *adjoint = wgi_find_adjoint(tape, index);
     const wgi_tensor *layout = wgi_layout_of(node);
     if (!adjoint)
-        return (wgi_tensor){(void *)&zero_of_any_type, layout->type, layout->shape, {0}};
+        return wgi_zeros_like(layout);
     if (node->is_single) {
         node->single_gradient = (float)adjoint->scalar + 0.0F;
         return (wgi_tensor){&node->single_gradient, .type = WGT_FLOAT32};

@@ -47,6 +47,9 @@ static inline wgi_tensor wgi_node_value(const wgi_node *node) {
     return value;
 }
 
+/* One 0, broadcast to this type and shape. */
+wgi_tensor wgi_zeros_like(const wgi_tensor *like);
+
 /* The value, op and inputs of a handle that wgi_check_operands has passed. */
 static inline wgi_tensor wgi_value(wgt_var x) { return wgi_node_value(wgi_node_of(x)); }
 wgi_node_info wgi_node_info_at(wgt_tape *tape, uint32_t index);

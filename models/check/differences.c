@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Where the curve is smooth, the two slopes agree, and so do the two curvatures. A corner within h
- * of x parts the slopes, unless it is very near x; and then it parts the curvatures. */
+ * of x makes the slopes differ or, if it is very near x, the curvatures. */
 static wgi_slope slope_over(const wgi_curve *curve, double h) {
     double rises[2], bends[2];
     for (size_t i = 0; i < 2; i++) {

@@ -72,8 +72,8 @@ static wgt_var copy_input(const check *job, wgt_tape *tape, wgt_var x) {
     const size_t size = wgt_size(x) * sizeof(double);
     void *data = take(job, size);
     if (data && x.tape == job->given->tape) {
-        const wgt_position before =
-            wgt_mark(x.tape); /* so that a later plan does not mind the read */
+        /* The rewind makes the tape forget the read, which a later wgt_compile would refuse. */
+        const wgt_position before = wgt_mark(x.tape);
         if (wgt_read(x, type, data, wgt_size(x)) == WGT_OK)
             wgt_rewind(x.tape, before);
     } else {

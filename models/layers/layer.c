@@ -1,3 +1,4 @@
+/* Checks a layer's arguments, and finds or initializes its tensors. */
 #include "models/layers/layer.h"
 
 #include <math.h>

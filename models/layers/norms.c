@@ -11,8 +11,8 @@ static wgt_var per_channel(const wgi_layer *layer, const char *part, double init
 
 /* running = (1 - momentum) * running + momentum * correction * observed */
 static void follow(wgt_var running, wgt_var observed, double momentum, double correction) {
-    wgt_var news = wgt_scale(wgt_stop_gradient(observed), momentum * correction);
-    wgt_accumulate(running, 1 - momentum, news);
+    wgt_var term = wgt_scale(wgt_stop_gradient(observed), momentum * correction);
+    wgt_accumulate(running, 1 - momentum, term);
 }
 
 wgt_var wgt_nn_batch_norm(const wgt_nn *nn, const char *name, wgt_var x,

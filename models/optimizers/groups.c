@@ -1,3 +1,4 @@
+/* Matches the names of weights against the patterns of groups. */
 #include "models/optimizers/groups.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Rescales the state that 0.1.0 saved: see migration.h. */
 #include "models/optimizers/migration.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Muon's direction, by the Newton-Schulz iteration. */
 #include "models/optimizers/muon.h"
 
 #include <math.h>

@@ -145,13 +145,15 @@ static wgt_var clip_factor(const wgi_update *u, const wgt_var *parameters, const
 
 /* With zero gradients a running mean decays into the subnormal numbers, where a product takes a
  * hundred times as long, and rounding keeps it there. So values below this one are flushed to 0. */
-static double least_normal(wgt_var x) { return wgt_type_of(x) == WGT_FLOAT32 ? FLT_MIN : DBL_MIN; }
+static double smallest_normal(wgt_var x) {
+    return wgt_type_of(x) == WGT_FLOAT32 ? FLT_MIN : DBL_MIN;
+}
 
 /* m = share * (g + (beta / share) * m). With share = 1 - beta this is Adam's running mean, written
  * in an order that a plan fuses into one loop. With share = 1 it is SGD's momentum. */
 static wgt_var next_momentum(shared *all, wgt_var w, wgt_var g, double beta, double share) {
     const wgt_var old = wgi_running_mean(all->u, w, WGI_MOMENTUM);
-    const wgt_var kept = wgt_hardshrink(old, constant_like(all, w, least_normal(w)));
+    const wgt_var kept = wgt_hardshrink(old, constant_like(all, w, smallest_normal(w)));
     const wgt_var next = times(all, wgt_add(g, times(all, kept, beta / share)), share);
     wgt_assign(old, next);
     return next;
@@ -163,12 +165,12 @@ static wgt_var next_momentum(shared *all, wgt_var w, wgt_var g, double beta, dou
 static wgt_var root_mean_square(shared *all, wgt_var w, wgt_var g) {
     const double beta = all->u->options.beta2, epsilon = all->u->options.epsilon, share = 1 - beta;
     const double precision = wgt_type_of(w) == WGT_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
-    const double hidden = share * (epsilon * precision) * (epsilon * precision);
+    const double negligible = share * (epsilon * precision) * (epsilon * precision);
     const wgt_var old = wgi_running_mean(all->u, w, WGI_SQUARES);
-    const wgt_var news = wgt_mul(times(all, g, share), g);
-    const wgt_var sum = wgt_add(times(all, old, beta), news);
-    const wgt_var next =
-        wgt_hardshrink(sum, constant_like(all, w, fmin(hidden, least_normal(w) / precision)));
+    const wgt_var term = wgt_mul(times(all, g, share), g);
+    const wgt_var sum = wgt_add(times(all, old, beta), term);
+    const wgt_var next = wgt_hardshrink(
+        sum, constant_like(all, w, fmin(negligible, smallest_normal(w) / precision)));
     wgt_assign(old, next);
     return wgt_sqrt(next);
 }

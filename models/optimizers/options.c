@@ -1,3 +1,4 @@
+/* Checks an optimizer's options, and fills in their defaults. */
 #include "models/optimizers/options.h"
 
 #include <math.h>

@@ -40,12 +40,12 @@ static wgt_var factor_at(const wgt_schedule *schedule, wgt_var step) {
     wgt_tape *tape = step.tape;
     wgt_var now = wgt_cast(step, WGT_FLOAT64), one = wgt_constant(tape, 1);
     wgt_var ramp = wgt_constant(tape, fmax((double)schedule->warmup, 1));
-    wgt_var warmth = wgt_min(wgt_div(wgt_add(now, one), ramp), one);
+    wgt_var warmup = wgt_min(wgt_div(wgt_add(now, one), ramp), one);
     if (schedule->curve == WGT_CURVE_FLAT)
-        return warmth;
+        return warmup;
     wgt_var since = wgt_relu(wgt_sub(now, wgt_constant(tape, (double)schedule->warmup)));
     wgt_var progress = wgt_div(since, wgt_constant(tape, (double)schedule->steps));
-    return wgt_mul(warmth, curve_at(schedule, progress));
+    return wgt_mul(warmup, curve_at(schedule, progress));
 }
 
 wgt_var wgt_schedule_at(const wgt_schedule *schedule, wgt_var step) {

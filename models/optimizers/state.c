@@ -1,3 +1,4 @@
+/* Names an optimizer's tensors, adds those that are missing, and checks whose they are. */
 #include "models/optimizers/state.h"
 
 #include "models/names.h"

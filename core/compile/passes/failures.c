@@ -1,6 +1,6 @@
 /* A step that indexes cannot fail if an earlier step has checked the same indices against a size
- * that is no larger. So it is with the gradient of a gather, and with the scatter that updates the
- * rows that it took. Knowing that lets parameters be written earlier, and with no way back. */
+ * that is no larger. Examples are the gradient of a gather, and the scatter that updates the rows
+ * that it took. Parameters can then be written earlier, and without keeping their old rows. */
 #include "core/backends/cpu/kernels/indexing.h"
 #include "core/backends/cpu/kernels/scatter.h"
 #include "core/compile/compiler.h"

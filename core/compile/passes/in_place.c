@@ -1,7 +1,7 @@
 /* A program ends with one copy for each assignment. Where it is safe, this lets the step that makes
  * the new value write it straight into the parameter, and drops the copy. A scatter then
- * writes only its rows. A scatter or a loop can do the same to any value that nothing reads after
- * it. */
+ * writes only its rows. A scatter or a fused loop can do the same to any value that nothing reads
+ * after it. */
 #include "core/compile/compiler.h"
 
 bool wgi_reads_before_writing(const wgi_program *program, const wgi_step *step,
@@ -95,8 +95,8 @@ static void take_over(const wgi_program *program, wgi_buffer *value, const wgi_b
         value->owner = 1 + wgi_owner_of(program, (uint32_t)(old - program->buffers));
 }
 
-/* A loop gains too: what it has just read is in the cache, and other memory would have to be
- * fetched before it is written. For wgt_evaluate, destinations.c does that. */
+/* A fused loop is faster if it overwrites an input: that is in the cache already, and other memory
+ * would have to be fetched before it is written. For wgt_evaluate, destinations.c does this. */
 void wgi_reuse_buffers(wgi_compiler *compiler) {
     enum { LEAST_SIZE = 16 << 10 };
     const wgi_program *program = &compiler->program;

@@ -46,8 +46,8 @@ static void read_entry(sorter *sort, entry *to, const wgi_operation *op) {
         to->operands[1 + i] = op->inputs[i];
         depth = wgi_max(depth, sort->depths[op->inputs[i]]);
     }
-    if (wgi_is_guard(
-            op->opcode)) { /* guards keep their order, so that the first to fail is named */
+    /* Guards keep their order, so that the first to fail is named. */
+    if (wgi_is_guard(op->opcode)) {
         const entry *last = sort->last_guard;
         if (last)
             depth = wgi_max(depth, last->keys[BY_DEPTH] +

@@ -26,14 +26,14 @@ static wgt_var leaf_of(wgt_tape *tape, wgi_tensor value) {
 }
 
 /* The gradient of x[i] is as large as x, so drawing every x[i] would take quadratic time. */
-static bool takes_little_of_much(const wgi_node_info *info) {
+static bool picks_from_a_much_larger_tensor(const wgi_node_info *info) {
     const wgt_shape taken = wgi_value(info->y).shape, all = wgi_value(wgi_input(info, 0)).shape;
     return info->op->indexes && wgi_count(&all) > 4096 + (uint64_t)1024 * wgi_count(&taken);
 }
 
 static wgt_var term_of(const pass *p, wgi_node_info *info, size_t which, wgt_var upstream) {
     const bool is_elementwise = info->op->kind == WGI_ELEMENTWISE || info->op->kind == WGI_CAST;
-    if (p->by_element ? !is_elementwise : takes_little_of_much(info))
+    if (p->by_element ? !is_elementwise : picks_from_a_much_larger_tensor(info))
         return wgt_fail(p->tape, WGT_ERROR_UNSUPPORTED, "this edge has no such numbers");
     if (!p->by_element)
         return wgi_pass_edge(info, which, upstream);
@@ -43,7 +43,7 @@ static wgt_var term_of(const pass *p, wgi_node_info *info, size_t which, wgt_var
     return term;
 }
 
-/* Inside a composite op, terms gather at the nodes. */
+/* Inside a composite op, the terms are added up at its inner nodes, as in a sweep. */
 static void pass_node(pass *p, uint32_t index, wgt_var upstream) {
     wgi_node_info info = wgi_node_info_at(p->tape, index);
     const bool is_composite = p->finder->outline->nodes[p->index].composite;
@@ -93,9 +93,7 @@ static bool pass_back(pass *p, wgt_var upstream) {
 
 /* A term that no rule has passed is zeros. */
 static wgi_tensor value_of(wgt_var term, wgi_tensor like) {
-    static const double zero_of_any_type;
-    return wgi_ok(term.tape) ? wgi_value(term)
-                             : (wgi_tensor){(void *)&zero_of_any_type, like.type, like.shape, {0}};
+    return wgi_ok(term.tape) ? wgi_value(term) : wgi_zeros_like(&like);
 }
 
 static wgi_tensor value_at(const pass *p, uint32_t index) {
