@@ -22,18 +22,16 @@ bool wgi_check_root(const char *call, wgt_var y, wgt_var upstream) {
     return wgi_ok(y.tape);
 }
 
-/* Whether `old` is an earlier leaf of the same parameter as one of the xs. The store of `old` may
- * have been freed, so its parameter is identified by address and name. */
-static bool is_superseded(wgt_var old, const wgt_var *xs, size_t count) {
-    const wgi_details *details = wgi_node_of(old)->details;
-    for (size_t i = 0; i < count; i++) {
-        const wgi_node *x = wgi_node_of(xs[i]);
-        if (x->flags & WGI_SUPERSEDES && x->details->source == details->source &&
-            x->details->version != details->version &&
-            strcmp(wgi_name_at(old.tape, wgi_index(old)), details->source->name) == 0)
-            return true;
-    }
-    return false;
+/* Whether node `old` is an earlier leaf of the same parameter as one of the xs. Its store may have
+ * been freed, so its parameter is identified by address and name. */
+static bool is_superseded(wgt_tape *tape, uint32_t old, const wgi_set *xs) {
+    const wgi_details *details = wgi_node_at(tape, old)->details;
+    const wgi_entry *entry = wgi_table_find(&tape->parameters, (uintptr_t)details->source);
+    const wgt_var latest = {tape, entry ? entry->number : 0};
+    const wgi_node *x = wgi_live_node(latest);
+    return x && wgi_is_member(xs, wgi_index(latest)) && x->flags & WGI_SUPERSEDES &&
+           x->details->version != details->version &&
+           strcmp(wgi_name_at(tape, old), details->source->name) == 0;
 }
 
 /* Fails the tape if y depends on a leaf from before an x was overwritten. The gradient with respect
@@ -44,12 +42,14 @@ static void refuse_old_leaves(const char *call, wgt_var y, const wgt_var *xs, si
     for (size_t i = 0; i < count; i++)
         flags |= wgi_node_of(xs[i])->flags;
     const size_t position = tape->work.position;
-    wgi_set reached;
-    if (!(flags & WGI_SUPERSEDES) || !wgi_find_ancestors(y, WGI_BY_GRADIENTS, &reached))
+    wgi_set reached, listed;
+    if (!(flags & WGI_SUPERSEDES) || !wgi_find_ancestors(y, WGI_BY_GRADIENTS, &reached) ||
+        !wgi_new_set(tape, &listed, tape->count))
         return;
+    for (size_t i = 0; i < count; i++)
+        wgi_add_member(&listed, wgi_index(xs[i]));
     for (uint32_t index = 0; wgi_ok(tape) && wgi_next_member(&reached, &index); index++)
-        if (wgi_is_parameter(wgi_node_at(tape, index)) &&
-            is_superseded(wgi_var_at(tape, index), xs, count))
+        if (wgi_is_parameter(wgi_node_at(tape, index)) && is_superseded(tape, index, &listed))
             wgt_fail(tape, WGT_ERROR_STALE,
                      "%s: parameter \"%s\" was overwritten after the graph was recorded; record it "
                      "again, or carry a value past the change with wgt_stop_gradient",
