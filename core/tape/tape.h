@@ -249,6 +249,10 @@ static inline wgi_node *wgi_live_node(wgt_var x) {
 
 static inline bool wgi_is_pending(const wgi_node *node) { return node->flags & WGI_PENDING; }
 
+static inline bool wgi_is_view(const wgi_node *node) {
+    return node->flags & WGI_HAS_DETAILS && node->details->op->kind == WGI_VIEW;
+}
+
 static inline bool wgi_is_overwritten(const wgi_node *node) {
     return node->flags & WGI_IN_STORE && node->details->version != node->details->source->version;
 }

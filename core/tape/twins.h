@@ -5,7 +5,7 @@
 #ifndef CORE_TAPE_TWINS_H
 #define CORE_TAPE_TWINS_H
 
-#include "core/tape/value.h"
+#include "core/tape/tape.h"
 
 /* 1 + the index of the node's first twin, which may be itself; or 0 if it is no twin. */
 static inline uint32_t wgi_first_twin(const wgi_node *node) {

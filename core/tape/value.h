@@ -28,10 +28,6 @@ static inline bool wgi_is_parameter(const wgi_node *node) {
     return wgi_is_leaf(node, WGI_PARAMETER_LEAF);
 }
 
-static inline bool wgi_is_view(const wgi_node *node) {
-    return node->flags & WGI_HAS_DETAILS && node->details->op->kind == WGI_VIEW;
-}
-
 /* A node's type, shape and strides. `data` is NULL unless the node has details. */
 extern const wgi_tensor wgi_scalar_layout, wgi_single_layout;
 static inline const wgi_tensor *wgi_layout_of(const wgi_node *node) {
