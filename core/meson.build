@@ -57,6 +57,7 @@ library_sources += files(
   'program/slab.c',
   'tape/ancestors.c',
   'tape/assign.c',
+  'tape/assignment_list.c',
   'tape/compute.c',
   'tape/deferral.c',
   'tape/latest_leaves.c',
