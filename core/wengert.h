@@ -23,6 +23,7 @@
  *   a field of zero, means the default. Later versions add fields only at the end, so an older
  *   program's shorter struct works, and so does a newer one's while its new fields are zero.
  *   Other structs never change. Enums gain values at the end: any status but WGT_OK is a failure.
+ * Callbacks.  A function that the library calls must return: no longjmp, and no C++ exception.
  * Threads.  One thread at a time uses a tape. Tapes are independent, and any number of them may
  *   read one store while nothing writes to it. The child of a fork may use and free them too.
  */
@@ -401,7 +402,8 @@ WGT_API wgt_status wgt_scan(wgt_tape *tape, wgt_body body, void *user, int64_t s
 typedef void (*wgt_sample_function)(void *user, wgt_tape *tape, const wgt_var *xs, wgt_var *ys);
 
 /* Applies f to each sample of one or more xs, whose first axes have one size and number the
- * samples. Each of the ys gets that axis too. The ops run on the whole batch at once. */
+ * samples. Each of the ys gets that axis too. The ops run on the whole batch at once, but for a
+ * few, such as a solve in a loop that stops, which take one sample after another. */
 WGT_API wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs, size_t x_count,
                             wgt_var *ys, size_t y_count);
 

@@ -3,7 +3,8 @@
  * A template that was written for double works on wgt::var, if it calls the functions of <cmath>
  * without std::. A var is a value of a tape, or else a plain number, such as T(2). Comparing two
  * records a guard, as wgt_branch does. An error is thrown as wgt::error, and also sticks to the
- * tape until reset() or wgt_rewind. The rules of wengert.h hold, and its calls take and give vars.
+ * tape until reset() or wgt_rewind. The rules of wengert.h hold, and a var converts to and from a
+ * wgt_var. No exception may leave a callback of the C library, so use the forms for lambdas below.
  */
 #ifndef WENGERT_HPP
 #define WENGERT_HPP
@@ -12,9 +13,11 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <ostream>
 #include <stdexcept>
 #include <type_traits>
+#include <vector>
 
 #include <wengert.h>
 
@@ -29,15 +32,21 @@ class error : public std::runtime_error {
     wgt_status status_;
 };
 
-[[noreturn]] inline void throw_error_of(const wgt_tape *owner) {
-    throw error(wgt_tape_status(owner), wgt_tape_error(owner));
-}
-
 /* Throws the tape's error, if it has one. */
 inline void check(const wgt_tape *owner) {
     if (wgt_tape_status(owner) != WGT_OK)
-        throw_error_of(owner);
+        throw error(wgt_tape_status(owner), wgt_tape_error(owner));
 }
+
+namespace detail {
+struct ops;
+
+[[noreturn]] inline void refuse(const wgt_tape *owner) {
+    if (owner)
+        check(owner);
+    throw error(WGT_ERROR_ARGUMENT, "this wgt_var was never set, or its tape could not be made");
+}
+} // namespace detail
 
 class var {
   public:
@@ -51,13 +60,14 @@ class var {
 
     var(wgt_var x) : handle_(x) {
         if (!x.id)
-            throw_error_of(x.tape);
+            detail::refuse(x.tape);
     }
 
     /* A plain number has no handle, so give it a tape with on(). */
     operator wgt_var() const {
         if (!handle_.tape)
-            throw error(WGT_ERROR_ARGUMENT, "this wgt::var is a plain number, and on no tape");
+            throw error(WGT_ERROR_ARGUMENT, "this wgt::var is a plain number, and on no tape; make "
+                                            "it with tape.variable() or tape.constant()");
         return handle_;
     }
 
@@ -77,20 +87,6 @@ class var {
     }
     var grad() const { return wgt_grad(*this); }
 
-    /* Records `op`, or for plain numbers calls `plain`. */
-    template <class F> static var apply(wgt_var (*op)(wgt_var), F plain, const var &a) {
-        return a.handle_.tape ? var(op(a.handle_)) : var(plain(a.number()));
-    }
-
-    template <class F>
-    static var apply(wgt_var (*op)(wgt_var, wgt_var), F plain, const var &a, const var &b) {
-        if (a.handle_.tape && b.handle_.tape)
-            return op(a.handle_, b.handle_);
-        if (a.handle_.tape || b.handle_.tape)
-            return op(a.on(b.handle_.tape), b.on(a.handle_.tape));
-        return plain(a.number(), b.number());
-    }
-
     /* Whether it is not 0, with a guard. */
     explicit operator bool() const {
         if (!handle_.tape)
@@ -101,6 +97,8 @@ class var {
     }
 
   private:
+    friend detail::ops;
+
     double number() const {
         double result;
         std::memcpy(&result, &handle_.id, sizeof result);
@@ -118,6 +116,26 @@ class var {
     wgt_var handle_{}; /* without a tape, its id has the bits of the number */
 };
 
+using vars = std::vector<var>;
+
+struct detail::ops {
+    /* Records `op`, or for plain numbers calls `plain`. */
+    template <class F> static var apply(wgt_var (*op)(wgt_var), F plain, const var &a) {
+        return a.handle_.tape ? var(op(a.handle_)) : var(plain(a.number()));
+    }
+
+    template <class F>
+    static var apply(wgt_var (*op)(wgt_var, wgt_var), F plain, const var &a, const var &b) {
+        if (a.handle_.tape && b.handle_.tape)
+            return op(a.handle_, b.handle_);
+        if (a.handle_.tape || b.handle_.tape)
+            return op(a.on(b.handle_.tape), b.on(a.handle_.tape));
+        return plain(a.number(), b.number());
+    }
+
+    static wgt_tape *tape_of(const var &x) { return x.handle_.tape; }
+};
+
 /* Owns a wgt_tape, which must outlive its vars. */
 class tape {
   public:
@@ -128,7 +146,10 @@ class tape {
 
     var variable(double x) { return wgt_scalar(get(), x); }
     var constant(double x) { return wgt_constant(get(), x); }
-    void reset() { wgt_tape_reset(get()); }
+    void reset() {
+        wgt_tape_reset(get());
+        check(get());
+    }
     wgt_tape *get() const noexcept { return tape_.get(); }
 
   private:
@@ -140,22 +161,20 @@ class tape {
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define WGT_UNARY_(name, op, plain)                                                                \
     inline var name(const var &x) {                                                                \
-        return var::apply(                                                                         \
+        return detail::ops::apply(                                                                 \
             op, [](double a) { return plain; }, x);                                                \
     }
 #define WGT_BINARY_(name, op, plain)                                                               \
     inline var name(const var &x, const var &y) {                                                  \
-        return var::apply(                                                                         \
+        return detail::ops::apply(                                                                 \
             op, [](double a, double b) { return plain; }, x, y);                                   \
     }
 #define WGT_ARITHMETIC_(sign, op)                                                                  \
     WGT_BINARY_(operator sign, op, a sign b)                                                       \
     inline var &operator sign##=(var &x, const var &y) { return x = x sign y; }
-#define WGT_COMPARISON_(sign, op)                                                                  \
-    inline bool operator sign(const var &x, const var &y) {                                        \
-        return static_cast<bool>(var::apply(                                                       \
-            op, [](double a, double b) { return a sign b; }, x, y));                               \
-    }
+#define WGT_COMPARISON_(sign, name)                                                                \
+    WGT_BINARY_(name, wgt_##name, a sign b)                                                        \
+    inline bool operator sign(const var &x, const var &y) { return static_cast<bool>(name(x, y)); }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
@@ -166,12 +185,13 @@ WGT_ARITHMETIC_(/, wgt_div)
 WGT_UNARY_(operator-, wgt_neg, -a)
 inline var operator+(const var &x) { return x; }
 
-WGT_COMPARISON_(<, wgt_less)
-WGT_COMPARISON_(<=, wgt_less_equal)
-WGT_COMPARISON_(>, wgt_greater)
-WGT_COMPARISON_(>=, wgt_greater_equal)
-WGT_COMPARISON_(==, wgt_equal)
-WGT_COMPARISON_(!=, wgt_not_equal)
+/* An operator gives a bool, with a guard. The function gives 1 or 0, with none, as for where(). */
+WGT_COMPARISON_(<, less)
+WGT_COMPARISON_(<=, less_equal)
+WGT_COMPARISON_(>, greater)
+WGT_COMPARISON_(>=, greater_equal)
+WGT_COMPARISON_(==, equal)
+WGT_COMPARISON_(!=, not_equal)
 
 inline std::ostream &operator<<(std::ostream &stream, const var &x) { return stream << x.peek(); }
 
@@ -209,29 +229,157 @@ inline var fabs(const var &x) { return abs(x); }
 inline var ceil(const var &x) { return -floor(-x); }
 inline var trunc(const var &x) { return sign(x) * floor(abs(x)); }
 inline var exp2(const var &x) { return pow(2, x); }
+inline var fma(const var &x, const var &y, const var &z) { return x * y + z; }
+
+/* a where the condition is not 0, and b elsewhere. It records no guard. */
+inline var where(const var &condition, const var &a, const var &b) {
+    wgt_tape *const owner = detail::ops::tape_of(condition);
+    return owner ? var(wgt_where(condition, a.on(owner), b.on(owner))) : condition ? a : b;
+}
+
+namespace detail {
 /* The whole part is taken out first, so that a power of the base gives a whole number. */
 inline var log_to_base(const var &x, double base, double most) {
     const var whole = fmin(fmax(round(log(x) / std::log(base)), -most), most);
     return whole + log(x / pow(base, whole)) / std::log(base);
 }
-inline var log2(const var &x) { return log_to_base(x, 2, 1000); }
-inline var log10(const var &x) { return log_to_base(x, 10, 300); }
-inline var fma(const var &x, const var &y, const var &z) { return x * y + z; }
 
-/* These take a side by a guard. */
-inline var cbrt(const var &x) { return x < 0 ? -pow(-x, 1.0 / 3) : pow(x, 1.0 / 3); }
-inline bool signbit(const var &x) { return x < 0 || 1 / x < 0; }
-inline var copysign(const var &x, const var &y) { return signbit(x) == signbit(y) ? x : -x; }
+/* 1 or -1, also for a zero. */
+inline var side_of(const var &x) { return 1 - 2 * fmax(less(x, 0), less(1 / x, 0)); }
+} // namespace detail
+
+inline var log2(const var &x) { return detail::log_to_base(x, 2, 1000); }
+inline var log10(const var &x) { return detail::log_to_base(x, 10, 300); }
+inline var copysign(const var &x, const var &y) {
+    return x * detail::side_of(x) * detail::side_of(y);
+}
+inline var cbrt(const var &x) { return detail::side_of(x) * pow(copysign(x, 1), 1.0 / 3); }
 inline var fmod(const var &x, const var &y) { return mod(x, copysign(y, x)); }
 inline var tgamma(const var &x) {
-    if (x <= 0 && floor(x) == x) /* the poles */
-        return x == 0 ? 1 / x : log(x);
-    return mod(fmin(floor(x), 0), 2) ? -exp(lgamma(x)) : exp(lgamma(x));
+    const var at_pole = where(x, log(x), 1 / x), side = 1 - 2 * mod(fmin(floor(x), 0), 2);
+    return where(less_equal(x, 0) * equal(floor(x), x), at_pole, side * exp(lgamma(x)));
 }
 
+/* These give a bool, and so record a guard. */
+inline bool signbit(const var &x) { return detail::side_of(x) < 0; }
 inline bool isnan(const var &x) { return x != x; } /* NOLINT(misc-redundant-expression) */
 inline bool isinf(const var &x) { return abs(x) == std::numeric_limits<double>::infinity(); }
 inline bool isfinite(const var &x) { return abs(x) < std::numeric_limits<double>::infinity(); }
+
+/* ---- Calls that take lists and functions ----
+ * Each is the C call of its name. An exception in `f` fails the tape, with its message. */
+
+/* One step of scan(). `state` is to be replaced, `ys` to be filled, and `stop` may be set. */
+struct scan_step {
+    vars state, xs, ys;
+    std::optional<var> stop;
+};
+
+namespace detail {
+inline std::vector<wgt_var> handles(const vars &xs) { return {xs.begin(), xs.end()}; }
+
+/* Runs the work of a callback, from which no exception may reach the library. */
+template <class F> void shielded(wgt_tape *owner, F work) noexcept {
+    try {
+        work();
+    } catch (const error &fault) {
+        wgt_fail(owner, fault.status(), "%s", fault.what());
+    } catch (const std::exception &fault) {
+        wgt_fail(owner, WGT_ERROR_VALUE, "%s", fault.what());
+    } catch (...) {
+        wgt_fail(owner, WGT_ERROR_VALUE, "a callback has thrown an exception");
+    }
+}
+
+inline void give(wgt_tape *owner, const vars &from, wgt_var *to, size_t count) {
+    if (from.size() != count)
+        throw error(WGT_ERROR_ARGUMENT, "a function gives more or fewer values than were named");
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i].on(owner);
+}
+
+template <class F> wgt_var call_on_one(void *f, wgt_tape *owner, const wgt_var *x) {
+    wgt_var y{owner, 0};
+    shielded(owner, [&] { y = var((*static_cast<F *>(f))(var(*x))).on(owner); });
+    return y;
+}
+
+template <class F> struct closure {
+    F &f;
+    size_t states, xs, ys;
+
+    static void step(void *user, wgt_step *c) {
+        const closure &self = *static_cast<closure *>(user);
+        shielded(c->tape, [&] {
+            scan_step now{
+                vars(c->state, c->state + self.states), vars(c->xs, c->xs + self.xs), {}, {}};
+            self.f(now);
+            give(c->tape, now.state, c->state, self.states);
+            give(c->tape, now.ys, c->ys, self.ys);
+            if (now.stop)
+                c->stop = now.stop->on(c->tape);
+        });
+    }
+
+    static void sample(void *user, wgt_tape *owner, const wgt_var *in, wgt_var *out) {
+        const closure &self = *static_cast<closure *>(user);
+        shielded(owner, [&] { give(owner, self.f(vars(in, in + self.xs)), out, self.ys); });
+    }
+};
+} // namespace detail
+
+inline vars gradients(const var &y, const vars &xs) {
+    std::vector<wgt_var> out(xs.size());
+    wgt_gradients(y, detail::handles(xs).data(), xs.size(), out.data());
+    return {out.begin(), out.end()};
+}
+
+/* Runs f(scan_step &) from `state`, and leaves the last values there. Returns the stacked ys, of
+ * which f gives `y_count`. Of the options, it sets the xs and the ys itself. */
+template <class F>
+vars scan(tape &owner, int64_t steps, vars &state, F f, const vars &xs = {}, size_t y_count = 0,
+          wgt_scan_options options = {}) {
+    std::vector<wgt_var> carried(state.size()), in = detail::handles(xs), out(y_count);
+    detail::give(owner.get(), state, carried.data(), carried.size());
+    options.size = sizeof options;
+    options.xs = in.empty() ? nullptr : in.data(), options.x_count = in.size();
+    options.ys = out.empty() ? nullptr : out.data(), options.y_count = out.size();
+    detail::closure<F> body{f, state.size(), xs.size(), y_count};
+    wgt_scan(owner.get(), body.step, &body, steps, carried.data(), carried.size(), &options);
+    check(owner.get());
+    state.assign(carried.begin(), carried.end());
+    return {out.begin(), out.end()};
+}
+
+/* f takes the vars of one sample, and returns `y_count` vars. */
+template <class F> vars vmap(F f, const vars &xs, size_t y_count = 1) {
+    std::vector<wgt_var> out(y_count);
+    detail::closure<F> each{f, 0, xs.size(), y_count};
+    wgt_vmap(each.sample, &each, detail::handles(xs).data(), xs.size(), out.data(), y_count);
+    return {out.begin(), out.end()};
+}
+
+/* In these, f takes one var and returns one. */
+template <class F> var root(F f, const var &solution, const wgt_root_options *options = nullptr) {
+    return wgt_root(detail::call_on_one<F>, &f, solution, options);
+}
+
+template <class F>
+var conjugate_gradients(F f, const var &b, const wgt_cg_options *options = nullptr) {
+    return wgt_conjugate_gradients(detail::call_on_one<F>, &f, b, options);
+}
+
+/* f takes `count` vars. Each sweep calls it again, so it must outlive the result. */
+template <size_t count, class F> var checkpoint(F &f, const var (&xs)[count]) {
+    const auto call = [](void *user, wgt_tape *owner, const wgt_var *in) {
+        wgt_var y{owner, 0};
+        detail::shielded(
+            owner, [&] { y = var((*static_cast<F *>(user))(vars(in, in + count))).on(owner); });
+        return y;
+    };
+    void *const user = const_cast<void *>(static_cast<const void *>(&f));
+    return wgt_checkpoint(call, user, detail::handles({xs, xs + count}).data(), count);
+}
 
 } // namespace wgt
 

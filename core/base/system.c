@@ -32,7 +32,23 @@ double wgi_seconds(void) {
 }
 
 long wgi_process_id(void) { return (long)GetCurrentProcessId(); }
-double wgi_log_gamma(double x) { return lgamma(x); }
+
+/* MinGW's lgamma overflows for a subnormal x. */
+double wgi_log_gamma(double x) { return fabs(x) < 0x1p-60 ? -log(fabs(x)) : lgamma(x); }
+
+/* These pointers lead to the functions of Windows's own C library, which has no acosh. */
+extern double (*__imp_sin)(double), (*__imp_cos)(double), (*__imp_tan)(double);
+extern double (*__imp_acos)(double), (*__imp_pow)(double, double);
+double sin(double x) { return __imp_sin(x); }
+double cos(double x) { return __imp_cos(x); }
+double tan(double x) { return __imp_tan(x); }
+double acos(double x) { return __imp_acos(x); }
+double pow(double x, double y) { return __imp_pow(x, y); }
+double acosh(double x) {
+    const double t = x - 1;
+    return x < 1 ? (double)NAN : x > 0x1p30 ? log(x) + M_LN2 : log1p(t + sqrt(t * t + 2 * t));
+}
+
 void *wgi_malloc_large(size_t size) { return malloc(size); }
 void wgi_use_huge_pages(void *memory, size_t size) { (void)memory, (void)size; }
 

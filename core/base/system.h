@@ -19,8 +19,17 @@ double wgi_seconds(void);
 
 long wgi_process_id(void);
 
+/* ---- The math library ---- */
+
 /* lgamma, which where it can leaves the global `signgam` alone. */
 double wgi_log_gamma(double x);
+
+/* MinGW's own versions of these lose up to all their digits, as for the sine of 29 pi. */
+#ifdef __MINGW32__
+double sin(double x) __asm__("wgi_sin"), cos(double x) __asm__("wgi_cos");
+double tan(double x) __asm__("wgi_tan"), acos(double x) __asm__("wgi_acos");
+double acosh(double x) __asm__("wgi_acosh"), pow(double x, double y) __asm__("wgi_pow");
+#endif
 
 /* ---- Memory ---- */
 

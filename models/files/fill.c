@@ -5,6 +5,8 @@
 #include "models/optimizers/migration.h"
 #include "models/shapes.h"
 
+static const char cure[] = "an empty store takes any file";
+
 /* A load into a store that already has tensors. */
 typedef struct overwriting {
     const wgi_job *job;
@@ -188,8 +190,8 @@ static bool needs_migration(const overwriting *load, const char *tensor,
 }
 
 static bool refuse_missing(const overwriting *load, const char *tensor) {
-    return wgi_refuse(load->job, WGT_ERROR_ARGUMENT, "%s \"%.100s\"",
-                      load->contents->is_joined ? "no shard has" : "the file has no", tensor);
+    return wgi_refuse(load->job, WGT_ERROR_ARGUMENT, "%s \"%.100s\"; %s",
+                      load->contents->is_joined ? "no shard has" : "the file has no", tensor, cure);
 }
 
 /* Handles a tensor that the store has and the file lacks. A layer's counter keeps its value, since
@@ -243,8 +245,8 @@ static bool match_names(overwriting *load) {
         if (wgt_store_has(load->store, tensor->name))
             check_fit(load, tensor);
         else if (!store_may_lack(load, tensor))
-            wgi_refuse(&tensor->source->job, WGT_ERROR_ARGUMENT, "the store has no \"%.100s\"",
-                       tensor->name);
+            wgi_refuse(&tensor->source->job, WGT_ERROR_ARGUMENT, "the store has no \"%.100s\"; %s",
+                       tensor->name, cure);
     }
     load->nodes = wgt_node_count(load->job->tape);
     for (size_t i = 0; i < wgt_store_count(load->store) && wgi_job_ok(load->job); i++)

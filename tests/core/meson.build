@@ -1,5 +1,6 @@
 foreach name : [
   'bfloat16', 'deferred', 'deferred_programs', 'drawings', 'edges', 'failures', 'gemm', 'handles',
+  'hard_arguments',
   'kernels', 'large_graphs',
   'limits', 'memory', 'options', 'pacing', 'scale', 'set', 'store', 'sweep', 'threads', 'twins',
 ]

@@ -44,7 +44,7 @@ foreach name : [
 endforeach
 
 nlopt = dependency('nlopt', method: 'pkg-config', required: false)
-if nlopt.found()
+if nlopt.found() and not meson.is_cross_build()
   test('nlopt', executable('test_nlopt', 'test_nlopt.c', dependencies: [test_support, nlopt]),
     suite: 'models')
 endif
@@ -56,11 +56,13 @@ test('shortage',
   suite: 'models',
   timeout: 180)
 
-test('misuse',
-  executable('test_misuse', 'test_misuse.c',
-    c_args: '-DROOT="@0@"'.format(meson.project_source_root()),
-    dependencies: op_cases),
-  suite: 'models')
+if is_posix
+  test('misuse',
+    executable('test_misuse', 'test_misuse.c',
+      c_args: '-DROOT="@0@"'.format(meson.project_source_root()),
+      dependencies: op_cases),
+    suite: 'models')
+endif
 
 executable('make_old_stores', 'make_old_stores.c', dependencies: models_test_support)
 test('old_stores',

@@ -8,6 +8,9 @@ foreach name : [
   'random_loops', 'scan', 'short_paths', 'vmap',
   'arrays', 'implicit', 'linalg', 'sparse', 'special',
 ]
+  if name in posix_tests and not is_posix
+    continue
+  endif
   test(name,
     executable('test_' + name, 'test_@0@.c'.format(name),
       c_args: name == 'gaussian_mixture' ? adbench : [],

@@ -63,13 +63,13 @@ wgt_var compute_with(wgt_var node, void (*set_up)(const wgi_call *call, wgi_setu
     wgi_call call = {in, details->count, &out, details->attr, .cpu = node.tape->cpu};
     set_up(&call, &setup);
     const size_t size = wgi_round_up(setup.scratch, WGI_ALIGNMENT) + MARGIN;
-    unsigned char *scratch = memset(aligned_alloc(WGI_ALIGNMENT, size), 0xff, size);
+    unsigned char *scratch = memset(wgi_allocate(&wgi_default_allocator, size), 0xff, size);
     call.setup = &setup, call.scratch = scratch;
     const wgt_status status = run(&call);
     size_t untouched = setup.scratch;
     while (untouched < size && scratch[untouched] == 0xff)
         untouched++;
-    free(scratch);
+    wgi_release(&wgi_default_allocator, scratch);
     assert_int_equal(status, WGT_OK);
     assert_int_equal(untouched, size);
     return result;

@@ -14,8 +14,7 @@
 #include <wengert.h>
 
 #ifdef _WIN32
-#define setenv(name, value, overwrites) _putenv_s(name, value)
-#define unsetenv(name) _putenv_s(name, "")
+#include "tests/support/as_posix.h"
 #endif
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))

@@ -112,6 +112,58 @@ void check_tensors() {
     CHECK(text.str() == "7 3");
 }
 
+void check_lambdas() {
+    wgt::tape tape;
+    const std::vector<double> numbers{-1, 2, -3};
+    const wgt::var a = tape.variable(2),
+                   xs = wgt_tensor(tape.get(), WGT_FLOAT64, WGT_SHAPE(3), numbers.data(), WGT_DATA);
+    wgt::vars state{0};
+    const auto body = [&](wgt::scan_step &step) {
+        const wgt::var x = step.xs[0]; /* none of these may record a guard */
+        step.state[0] += a * where(wgt::greater(x, 0), x, copysign(cbrt(x * x * x), 1));
+        step.ys = {fmod(step.state[0], 5) + tgamma(x * x) * 0};
+    };
+    const wgt::vars ys = wgt::scan(tape, 3, state, body, {xs}, 1);
+    CHECK(near(state[0].item(), 12, 1e-14) &&
+          near(wgt::gradients(state[0], {a})[0].item(), 6, 1e-14));
+    CHECK(near(wgt::var(wgt_at(ys[0], 1)).item(), 1, 1e-14));
+
+    state = {1};
+    wgt::scan(tape, 99, state,
+              [](wgt::scan_step &step) { step.stop = greater(step.state[0] *= 2, 20); });
+    CHECK(state[0].item() == 32);
+
+    const wgt::vars squares =
+        wgt::vmap([&](const wgt::vars &x) { return wgt::vars{a * x[0] * x[0]}; }, {xs});
+    CHECK(wgt::var(wgt_sum(squares[0], WGT_ALL_AXES)).item() == 28);
+    const wgt::var r = wgt::root([&](wgt::var x) { return x * x - 2 * a; }, tape.constant(2));
+    CHECK(wgt::gradients(r, {a})[0].item() == 0.5);
+    CHECK(wgt::conjugate_gradients([&](wgt::var x) { return a * x; }, tape.constant(3)).item() ==
+          1.5);
+    const auto product = [](const wgt::vars &x) { return x[0] * x[1]; };
+    wgt::checkpoint(product, {a, a}).backward();
+    CHECK(a.grad().item() == 4);
+}
+
+void check_that_an_exception_in_a_function_leaves_the_tape_usable() {
+    wgt::tape tape;
+    wgt::vars state{tape.variable(1)};
+    const auto branches = [](wgt::scan_step &step) { step.state[0] = step.state[0] > 0 ? 1 : 2; };
+    CHECK(thrown_by([&] { wgt::scan(tape, 3, state, branches); }) == WGT_ERROR_UNSUPPORTED);
+    tape.reset();
+    int calls = 0;
+    const auto throws_in_the_sweep = [&](const wgt::vars &x) {
+        return calls++ ? throw std::range_error("mine") : 2 * x[0];
+    };
+    const wgt::var y = wgt::checkpoint(throws_in_the_sweep, {tape.variable(1)});
+    CHECK(thrown_by([&] { y.backward(); }) == WGT_ERROR_VALUE);
+    CHECK(std::strstr(wgt_tape_error(tape.get()), "mine"));
+    tape.reset();
+    const wgt::var x = tape.variable(3);
+    (x * x).backward();
+    CHECK(x.grad().item() == 6);
+}
+
 #ifdef WITH_EIGEN
 template <class T> T with_eigen(const T &x) {
     using vector = Eigen::Matrix<T, 3, 1>;
@@ -132,6 +184,8 @@ int main() {
     check_guards();
     check_errors();
     check_tensors();
+    check_lambdas();
+    check_that_an_exception_in_a_function_leaves_the_tape_usable();
 #ifdef WITH_EIGEN
     AGREES(with_eigen(x), 0.7);
 #endif

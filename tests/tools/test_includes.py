@@ -118,7 +118,7 @@ class IncludesTest(unittest.TestCase):
         """The public header must also know MinGW's name for printf."""
         systems = re.compile(r"(?m)^#.*\b(_WIN\d\d|__MINGW\w+|__wasi__|__APPLE__|__linux__)\b")
         knowing = {file for file, text in self.sources.items() if systems.search(text)}
-        self.assertEqual(knowing, {"core/base/system.c", "core/wengert.h"})
+        self.assertEqual(knowing, {"core/base/system.c", "core/base/system.h", "core/wengert.h"})
 
     def test_the_wrong_way_is_a_fault(self):
         for file, line in [

@@ -6,8 +6,6 @@
 
 #ifdef WGI_EXPORTED
 #define wgi_log_gamma lgamma
-#else
-#include "core/base/system.h"
 #endif
 
 static inline long double inverse_power(long double x, int s) {

@@ -32,6 +32,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/base/system.h" /* for its math functions */
+
 #if WGI_BITS == 32
 typedef float real;
 typedef uint32_t real_bits;
