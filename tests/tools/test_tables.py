@@ -78,6 +78,9 @@ VARIANTS = {
     "letter case": text_of([HEADER] + [[c.upper() if i % 2 else c for c in row]
                                        for i, row in enumerate(ROWS)]),
     "index": text_of([["", *HEADER]] + [[i, *row] for i, row in enumerate(ROWS)]),
+    "R's row names": text_of([HEADER] + [[i + 1, *row] for i, row in enumerate(ROWS)]),
+    "R's named rows": "Title\n" + text_of([HEADER] + [[f"r{i}", *r] for i, r in enumerate(ROWS)]),
+    "a title and no header": "By us, in May, at home\n" + text_of(ROWS),
     "keys": text_of([["Case ID", "name", *HEADER]]
                     + [[7 * i * i, f"no. {i}", *row] for i, row in enumerate(ROWS)]),
     "a row with no target": CLEAN + "1,2,red,\n",
@@ -138,6 +141,8 @@ class TablesTest(ToolTest):
             (text_of(respelled(lambda x: x.replace("-", "<"))), "line 2", "'<0.93'"),
             (CLEAN + CLEAN, "line 62", "not a number"),
             (CLEAN + "1,2,3,red,cat\n", "line 62", "5 cells"),
+            ("a,b,c\nx,1,2\nx,2,3.5\nTotal,3,5.5\n", "line 4", "starts with 'Total'"),
+            ('a,b,c\n\n"x\ny",2\n1,2,3\n1,2,3\n', "line 3", "2 cells"),
             (CLEAN + "Source: us\n", "line 62", "1 cell"),
             (CLEAN + '1,2,"red,cat\n1,2,red,cat\n', "line 62", "quote"),
             (with_cell(0, 2, "Price"), "line 1", "two columns are named"),
@@ -155,6 +160,16 @@ class TablesTest(ToolTest):
         self.assert_refused(words, "no column 'age'")
         os.truncate(self.folder / "t.csv", 2 * 10**9 + 1)
         self.assert_refused(words, "which is the limit")
+
+    def test_a_header_may_lack_a_cell_or_hold_years(self):
+        self.assertIn("  price: numbers", self.train(VARIANTS["R's row names"]))
+        self.assertEqual(self.scores(VARIANTS["R's named rows"]), self.scores(CLEAN))
+        amounts = [[i % 7, i % 5, i / 8] for i in range(20)]
+        self.assertIn("2021: the target", self.train(text_of([[2019, 2020, 2021], *amounts])))
+        named = [["land", 2020, 2010, 2000]] + [[f"n{i}", *row] for i, row in enumerate(amounts)]
+        self.assertIn("2000: the target", self.train(text_of(named)))
+        lives = [[1900 + i, 1930 + i, 1990 + i % 2] for i in range(20)]
+        self.assertIn("which have no header", self.train(text_of(lives)))
 
     def test_a_gap_gets_the_mean_of_the_training_rows_alone(self):
         saved = self.tensors(with_cell(1, 1, "NA"))

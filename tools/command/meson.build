@@ -24,6 +24,7 @@ command_sources = files(
   'data/column_choice.c',
   'data/columns.c',
   'data/dataset.c',
+  'data/header.c',
   'data/idx.c',
   'data/images.c',
   'data/labels.c',

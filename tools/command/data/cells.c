@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #ifdef HAVE_CSV
 #include <csv.h>
 #endif
@@ -18,6 +19,13 @@ void cells_free(cells *c) {
     free(c->texts.data);
 }
 
+size_t count_in_column(const cells *c, size_t column, const char *text) {
+    size_t count = 0;
+    for (size_t i = 0; i < c->height; i++)
+        count += strcasecmp(cell_in(c, &c->rows[i], column), text) == 0;
+    return count;
+}
+
 #ifdef HAVE_CSV
 
 enum { MOST_COLUMNS = 100000, SAMPLE_LINES = 200 };
@@ -28,7 +36,7 @@ static const double most_bytes = 2e9;
 typedef struct parsing {
     cells *cells;
     cell_row row;
-    uint32_t line;
+    uint32_t line; /* the last that libcsv was given */
     bool is_filled, has_memory;
 } parsing;
 
@@ -37,7 +45,7 @@ static void take_cell(void *text, size_t length, void *user) {
     cells *c = p->cells;
     const uint32_t start = (uint32_t)c->texts.size;
     if (p->row.count++ == 0)
-        p->row.first = (uint32_t)(c->starts.size / sizeof start), p->row.line = p->line;
+        p->row.first = (uint32_t)(c->starts.size / sizeof start);
     p->has_memory = p->has_memory && append(&c->starts, &start, sizeof start) &&
                     append(&c->texts, text, length + 1);
     if (!p->has_memory)
@@ -46,13 +54,14 @@ static void take_cell(void *text, size_t length, void *user) {
     p->is_filled |= c->texts.data[start] != '\0';
 }
 
+/* Also called for a blank line, which has no cells. */
 static void take_row(int terminator, void *user) {
     (void)terminator;
     parsing *p = user;
     if (p->is_filled)
         p->has_memory = p->has_memory && append(&p->cells->all_rows, &p->row, sizeof p->row);
-    p->cells->empty_rows += !p->is_filled;
-    p->row.count = 0, p->is_filled = false;
+    p->cells->empty_rows += p->row.count > 0 && !p->is_filled;
+    p->row = (cell_row){.line = p->line + 1}, p->is_filled = false;
 }
 
 static size_t line_length(const char *text) {
@@ -60,27 +69,29 @@ static size_t line_length(const char *text) {
     return length + (strncmp(text + length, "\r\n", 2) == 0 ? 2 : text[length] != '\0');
 }
 
-/* Feeds libcsv line by line, so that each row knows its line. Returns that of a bad quote, or 0. */
+/* Feeds libcsv line by line, so that each row knows its line. Returns the line of the row with a
+ * bad quote, or 0. */
 static uint32_t parse(parsing *p, const char *text, uint32_t most_lines) {
     cells *c = p->cells;
     struct csv_parser parser;
-    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL);
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL | CSV_REPALL_NL);
     csv_set_delim(&parser, (unsigned char)c->separator);
     csv_set_blk_size(&parser, 1 << 20);
     c->all_rows.size = c->starts.size = c->texts.size = c->empty_rows = 0;
-    uint32_t row_line = 1;
+    p->row.line = 1;
     bool ok = true;
-    for (size_t length; ok && *text && p->line < most_lines; text += length) {
+    for (size_t length; ok && p->has_memory && *text && p->line < most_lines; text += length) {
         length = line_length(text);
-        row_line = parser.quoted ? row_line : p->line + 1;
         p->line++;
         ok = csv_parse(&parser, text, length, take_cell, take_row, p) == length;
     }
     ok = ok && (*text || csv_fini(&parser, take_cell, take_row, p) == 0);
+    if (p->has_memory && csv_error(&parser) == CSV_ENOMEM)
+        p->has_memory = fail("out of memory");
     csv_free(&parser);
     c->rows = (const cell_row *)c->all_rows.data;
     c->height = c->all_rows.size / sizeof *c->rows;
-    return ok ? 0 : row_line;
+    return ok ? 0 : p->row.line;
 }
 
 /* The commonest number of cells, of `least` or more, in the first rows; and how many have it. */
@@ -98,7 +109,8 @@ static size_t usual_count(const cells *c, size_t least, size_t *rows) {
     return usual;
 }
 
-/* The one that gives the most rows of one length. Of equals, the least likely within a cell. */
+/* Chooses the separator that gives the most rows of one length. A tie goes to the earlier in the
+ * list, which is less likely to occur within a cell. */
 static bool choose_separator(cells *c, const char *text) {
     char best = ';'; /* for a single column, whose commas may be decimal */
     size_t most = 0;

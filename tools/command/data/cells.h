@@ -6,7 +6,7 @@
 
 typedef struct cell_row {
     uint32_t first, count; /* of its cells */
-    uint32_t line;
+    uint32_t line;         /* where it starts in the file */
 } cell_row;
 
 typedef struct cells {
@@ -14,10 +14,10 @@ typedef struct cells {
     char separator;
     size_t width, height;
     const cell_row *rows; /* `height` of them, within all_rows */
-    size_t title_rows;    /* above those */
-    size_t empty_rows;    /* that have cells, unlike a blank line */
+    size_t title_rows;    /* above those, also in all_rows */
+    size_t empty_rows;    /* such as ",,,"; a blank line does not count */
     bytes all_rows;
-    bytes starts; /* a uint32_t for each cell: its place in `texts` */
+    bytes starts; /* a uint32_t for each cell: its offset in `texts` */
     bytes texts;
 } cells;
 
@@ -29,5 +29,8 @@ void cells_free(cells *c);
 static inline const char *cell_in(const cells *c, const cell_row *row, size_t column) {
     return (const char *)c->texts.data + ((const uint32_t *)c->starts.data)[row->first + column];
 }
+
+/* The number of the column's cells that hold the text, in any letter case. */
+size_t count_in_column(const cells *c, size_t column, const char *text);
 
 #endif

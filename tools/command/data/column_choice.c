@@ -40,31 +40,59 @@ static bool has_name_of_key(const data_table *t, size_t i) {
     return t->has_header && strcmp(name, "column 1") == 0; /* a blank above an index */
 }
 
-/* Whole numbers that count from 0 or 1 without a gap, in any order; or, under a name such as "id",
- * that nearly all differ. Sorts the values. */
-static bool are_row_numbers(double *values, size_t count, bool is_named_so) {
-    for (size_t i = 0; i < count; i++)
-        if (values[i] != floor(values[i]))
+/* NaN if the cell holds none. */
+static double whole_number_in(const data_table *t, size_t row, size_t i) {
+    const char *cell = cell_in(&t->cells, &t->cells.rows[row], i);
+    double x;
+    const bool is_number = read_numeral(cell, likely_mark(t, i, cell) == COMMA ? COMMA : POINT, &x);
+    return is_number && x == floor(x) ? x : NAN;
+}
+
+/* Whether the column counts its rows from 0 or 1, in any order. Most columns fail within a few
+ * rows. `seen` has a false for each number from 0 to the height. */
+static bool counts_rows(const data_table *t, size_t i, bool *seen) {
+    const size_t height = t->cells.height;
+    for (size_t row = 0; row < height; row++) {
+        const double x = whole_number_in(t, row, i);
+        if (!(x >= 0 && x <= (double)height) || seen[(size_t)x])
             return false;
-    qsort(values, count, sizeof *values, ascending);
+        seen[(size_t)x] = true;
+    }
+    return !seen[0] || !seen[height];
+}
+
+/* Whether the column holds whole numbers that nearly all differ. `values` has room for them. */
+static bool has_distinct_numbers(const data_table *t, size_t i, double *values) {
+    const size_t height = t->cells.height;
+    for (size_t row = 0; row < height; row++) {
+        values[row] = whole_number_in(t, row, i);
+        if (isnan(values[row]))
+            return false;
+    }
+    qsort(values, height, sizeof *values, ascending);
     size_t distinct = 1;
-    for (size_t i = 1; i < count; i++)
-        distinct += values[i] != values[i - 1];
-    return is_named_so ? 10 * distinct > 9 * count
-                       : distinct == count && values[0] >= 0 && values[0] <= 1 &&
-                             values[count - 1] - values[0] + 1 == (double)count;
+    for (size_t row = 1; row < height; row++)
+        distinct += values[row] != values[row - 1];
+    return 10 * distinct > 9 * height;
+}
+
+/* Sets `is_key` if the column only identifies the rows. The only feature is never taken for a key.
+ */
+static bool check_for_key(const data_table *t, size_t i, bool *is_key) {
+    const bool is_named = has_name_of_key(t, i);
+    void *scratch = allocate(t->cells.height + 1, is_named ? sizeof(double) : sizeof(bool));
+    if (!scratch)
+        return false;
+    *is_key = t->cells.width > 2 &&
+              (is_named ? has_distinct_numbers(t, i, scratch) : counts_rows(t, i, scratch));
+    free(scratch);
+    return true;
 }
 
 static bool take_numbers(choice *c, size_t i) {
     const cells *grid = &c->table->cells;
     const size_t gaps = grid->height - c->table->census[i].numbers;
-    double *values = allocate(grid->height, sizeof *values);
-    bool ok = values != NULL;
-    for (size_t row = 0; ok && row < grid->height; row++)
-        ok = read_number_in(c->table, &grid->rows[row], i, &values[row]);
-    const bool is_key = ok && grid->width > 2 &&
-                        are_row_numbers(values, grid->height, has_name_of_key(c->table, i));
-    free(values);
+    bool is_key = false, ok = check_for_key(c->table, i, &is_key);
     if (!ok || is_key)
         return ok && leave_out(c, i, "it numbers the rows");
     if (gaps > 0)
@@ -81,7 +109,7 @@ static bool take_numbers(choice *c, size_t i) {
 
 typedef struct tallied {
     word_set all;
-    double *counts; /* of each word */
+    double *counts; /* of each word, and then room for a copy */
     size_t filled;
 } tallied;
 
@@ -99,7 +127,8 @@ static bool tally_words(tallied *found, const cells *grid, size_t i) {
     return found->counts != NULL;
 }
 
-/* The commonest words, in the order in which they came, so that spelling does not change it. */
+/* Keeps the commonest words in the order of their first rows. An alphabetical order would depend on
+ * their spelling. */
 static bool keep_commonest(word_set *kept, const tallied *found) {
     const size_t count = (size_t)found->all.list.count;
     double *sorted = memcpy(found->counts + count, found->counts, count * sizeof *sorted);
@@ -132,9 +161,9 @@ static bool take_categories(const choice *c, size_t i, const tallied *found) {
     return add_column(c->chosen, name_of(c, i), made) && ok;
 }
 
-/* Whether a column of numbers and text is of numbers, with some such as "unknown" or "<0.5" that
- * the user must mend. Otherwise it has categories, such as 1, 2 and "3+", or codes. */
-static bool has_spoilt_numbers(const choice *c, size_t i, const tallied *found) {
+/* Whether a column of numbers and text was meant to be numbers, and has cells such as "unknown" or
+ * "<0.5" that the user must mend. Otherwise it has categories, such as 1, 2 and "3+", or codes. */
+static bool has_mistyped_numbers(const choice *c, size_t i, const tallied *found) {
     const census *all = &c->table->census[i];
     size_t numbers = 0;
     for (int64_t k = 0; k < found->all.list.count; k++)
@@ -153,8 +182,8 @@ static bool take_text(choice *c, size_t i) {
     bool ok = tally_words(&found, &c->table->cells, i);
     if (ok && found.filled == 0)
         ok = leave_out(c, i, "it is empty");
-    else if (ok && has_spoilt_numbers(c, i, &found))
-        ok = take_numbers(c, i); /* which names the first cell that is none */
+    else if (ok && has_mistyped_numbers(c, i, &found))
+        ok = refuse_text(c->table, c->table->census[i].first_text, i);
     else if (ok && 3 * (size_t)found.all.list.count > 2 * found.filled)
         ok = leave_out(c, i, "nearly every row has a text of its own");
     else if (ok)

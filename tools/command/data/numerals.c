@@ -7,7 +7,7 @@ enum { LONGEST = 100 };
 
 #define DIGITS "0123456789"
 
-/* A number on its way from a spreadsheet's spelling to C's. */
+/* Copies a number such as "($1,234.5)" from `at` into `plain`, as "1234.5" for strtod. */
 typedef struct spelling {
     const char *at;
     char plain[LONGEST + 1]; /* without the sign */
@@ -77,20 +77,23 @@ static bool respell(spelling *s, const char *text, unsigned mark) {
     skip(s, " ");
     s->is_percent = skip(s, "%");
     skip_currency(s);
-    s->is_negative = s->is_negative || skip_minus(s); /* as in accounts */
+    s->is_negative = s->is_negative || skip_minus(s); /* accounts write "12-" */
     return (!is_bracketed || skip(s, ")")) && !*s->at;
 }
 
 unsigned marks_that_fit(const char *text) {
-    if (*text && !text[strspn(text, DIGITS)] && strlen(text) <= LONGEST)
-        return EITHER_MARK;
     spelling s;
-    return (respell(&s, text, POINT) ? POINT : 0U) | (respell(&s, text, COMMA) ? COMMA : 0U);
+    const unsigned point = respell(&s, text, POINT) ? POINT : 0U;
+    if (!strpbrk(text, ".,"))
+        return point ? EITHER_MARK : 0U;
+    return point | (respell(&s, text, COMMA) ? COMMA : 0U);
 }
 
-double value_of(const char *text, unsigned mark) {
+bool read_numeral(const char *text, unsigned mark, double *value) {
     spelling s;
-    respell(&s, text, mark);
+    if (!respell(&s, text, mark))
+        return false;
     const double size = strtod(s.plain, NULL) / (s.is_percent ? 100 : 1);
-    return s.is_negative ? 0 - size : size;
+    *value = s.is_negative ? 0 - size : size; /* 0 - 0 is not -0 */
+    return true;
 }

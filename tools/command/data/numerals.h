@@ -10,7 +10,7 @@ enum { POINT = 1, COMMA = 2, EITHER_MARK = POINT | COMMA };
 /* The marks under which the text is a number. */
 unsigned marks_that_fit(const char *text);
 
-/* The number, under a mark that fits. */
-double value_of(const char *text, unsigned mark);
+/* Sets `value` if the text is a number under this one mark. */
+bool read_numeral(const char *text, unsigned mark, double *value);
 
 #endif

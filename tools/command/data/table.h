@@ -5,7 +5,7 @@
 #include "tools/command/data/cells.h"
 #include "tools/command/data/words.h"
 
-/* What the cells of a column are, without the missing ones. */
+/* The counts of a column's numbers and texts. Missing cells are neither. */
 typedef struct census {
     size_t numbers, texts;
     const cell_row *first_text;
@@ -34,10 +34,21 @@ void table_free(data_table *t);
 
 bool is_missing(const char *cell);
 
+/* Neither a number nor missing. */
+bool is_text(const char *cell);
+
 /* Whether the column holds numbers, with perhaps a few cells that are mistakes. */
 bool is_numeric(const census *c);
 
+/* For "1,234" or "1.234": the decimal mark that the column's other numbers show, or else the
+ * file's, or else that of a training table with the same separator, or else the one that goes with
+ * the separator. 0 if nothing tells. */
+unsigned likely_mark(const data_table *t, size_t column, const char *cell);
+
 /* Sets `value`, to NaN for a missing one. Fails for text, and for a number that is ambiguous. */
 bool read_number_in(const data_table *t, const cell_row *row, size_t column, double *value);
+
+/* Says that the cell should have been a number, and returns false. */
+bool refuse_text(const data_table *t, const cell_row *row, size_t column);
 
 #endif
