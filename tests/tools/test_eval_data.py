@@ -33,6 +33,13 @@ class EvalDataTest(ToolTest):
         self.assert_refused(self.other(b"name\na\nb\nc", {0: 0, 1: 1, 2: 2}), "a class 'name'")
         self.assert_refused(self.other(b"a\nb", {0: 0, 1: 1, 2: 2}), "2 names for 3 classes")
 
+    def test_a_file_of_names_may_spell_them_as_labels_may(self):
+        write_files(self.data, {"classes.txt": b"ant\nbee\ncat"})
+        self.wengert("train", "--data", "data", "--batch-size", "8", "--save", "model", "--force")
+        result = self.wengert(*self.other(b"CAT\nant\nbee", {0: 1, 1: 2, 2: 0}))
+        self.assertIn(PERFECT, result.stdout)
+        self.assertIn("'CAT' as 'cat'", result.stderr)
+
     def test_a_header_is_noticed_where_no_label_is_0(self):
         names = b"name\na\nb\nc"
         self.assert_refused(self.other(names, {1: 1, 2: 2}), "'name'", "header")

@@ -105,6 +105,12 @@ class ArraysTest(OwnDataTest):
                 metadata, tensors = self.saved(self.folder_of({"X.npy": X, "y.npy": labels}))
                 self.assertEqual((metadata["classes"].split(), tensors), (classes.split(), plain))
 
+    def test_labels_that_are_names_ignore_a_file_of_names(self):
+        names = strings(["abc"[y] for y in LABELS])
+        folder = self.folder_of({"X.npy": X, "y.npy": names, "classes.txt": b"c\na\nb"})
+        self.wengert("train", "--data", folder, "--save", "model")
+        self.assertIn("acc_test:1.0", self.wengert("eval", "model", "--data", folder).stdout)
+
     def test_other_data_is_matched_by_the_values_of_its_labels(self):
         years = self.folder_of({"X.npy": X, "y.npy": npy([60], [2019 + y for y in LABELS])})
         self.saved(years)

@@ -8,7 +8,7 @@ import os
 import random
 import unittest
 
-from harness import ToolTest
+from harness import ROOT, ToolTest
 from tensor_files import read_safetensors
 
 HEADER = ["Größe", "price", "colour", "kind"]
@@ -170,6 +170,26 @@ class TablesTest(ToolTest):
         self.assertIn("2000: the target", self.train(text_of(named)))
         lives = [[1900 + i, 1930 + i, 1990 + i % 2] for i in range(20)]
         self.assertIn("which have no header", self.train(text_of(lives)))
+
+    def test_the_log_names_the_spellings_that_it_merges(self):
+        mixed = CLEAN + "1,2,RED,Cat\n1,2,RED,dog.\n"
+        self.assertIn("alike: 'Cat' as 'cat', 'RED' as 'red', 'dog.' as 'dog'.", self.train(mixed))
+        upper = self.write(
+            CLEAN.replace("red", "Red").replace("cat", "CAT") + "1,2,teal,dog\n1,2,red,"
+        )
+        self.assertIn("'Red' as 'red'.", self.wengert("predict", "model", upper).stderr)
+        log = self.wengert("eval", "model", "--data", upper).stderr
+        for words in ["'Red' as 'red'", "'CAT' as 'cat'", "as missing: 1", "no target: 1"]:
+            self.assertIn(words, log)
+        many = text_of(
+            [[f"{word}{i}", "ab"[i % 2]] for word in 2 * ["xyz", "XYZ"] for i in range(11)]
+        )
+        self.assertIn("'XYZ9' as 'xyz9', and more.", self.train(many))
+
+    def test_a_model_of_arrays_takes_no_table(self):
+        model = ROOT / "tests/tools/samples/mlp.safetensors"
+        for words in (["predict", model], ["eval", model, "--data"]):
+            self.assert_refused([*words, self.write(CLEAN)], "was not trained on one")
 
     def test_a_gap_gets_the_mean_of_the_training_rows_alone(self):
         saved = self.tensors(with_cell(1, 1, "NA"))

@@ -5,7 +5,6 @@
 #include "tools/command/commands.h"
 #include "tools/command/data/labels.h"
 #include "tools/command/data/loading.h"
-#include "tools/command/data/targets.h"
 #include "tools/command/model/inputs.h"
 #include "tools/command/model/model_file.h"
 #include "tools/command/model/provenance.h"
@@ -99,10 +98,9 @@ static bool evaluate(model *m, const splits *parts, bool json) {
 static bool load_other_data(dataset *data, splits *parts, model *m, const char *where) {
     const read_request how = reading_for(m);
     const bool ok = dataset_load(data, where, TEST_PART, &how) &&
-                    (is_regression(&m->recipe) ? check_are_values(data)
-                                               : number_labels(data, &m->classes) &&
-                                                     match_test_labels(data, &m->classes)) &&
-                    conform_samples(m, &data->parts[TEST], data->source.text);
+                    (is_regression(&m->recipe) || match_test_labels(data, &m->classes)) &&
+                    conform_dataset(m, data);
+    put_lines(stderr, (const char *)data->notes.data);
     *parts = (splits){.test = whole_of(&data->parts[TEST])};
     return ok;
 }
@@ -114,7 +112,7 @@ static bool load_own_data(dataset *data, splits *parts, model *m, const char *fi
     const bool can_split = setting_text(&m->recipe, "validation") != NULL;
     const read_request how = reading_for(m);
     return dataset_load(data, saved_folder(m), can_split ? PARTS_AT_HAND : TEST_PART, &how) &&
-           split_as_saved(parts, data, m, file_name, "give --data the folder that you want scored");
+           split_as_saved(parts, data, m, file_name, "give --data the data set to score");
 }
 
 static bool check_has_samples(const splits *parts, const dataset *data) {
@@ -125,11 +123,11 @@ static bool check_has_samples(const splits *parts, const dataset *data) {
 }
 
 int eval_command(int argc, char **argv) {
-    const char *folder = NULL;
+    const char *where = NULL;
     int threads = 0;
     bool json = false, any_scale = false;
     const flag flags[] = {
-        {"data", "PATH", NULL, read_path, &folder, "the data set (default: that of the training)"},
+        {"data", "PATH", NULL, read_path, &where, "the data set (default: that of the training)"},
         any_scale_flag(&any_scale),
         {"json", NULL, NULL, read_switch, &json, "print JSON"},
         threads_flag(&threads),
@@ -146,8 +144,8 @@ int eval_command(int argc, char **argv) {
     dataset data = {0};
     splits parts;
     bool ok = model_open(&m, threads) && model_load(&m, line.operands[0]) &&
-              (folder ? load_other_data(&data, &parts, &m, folder)
-                      : load_own_data(&data, &parts, &m, line.operands[0])) &&
+              (where ? load_other_data(&data, &parts, &m, where)
+                     : load_own_data(&data, &parts, &m, line.operands[0])) &&
               check_has_samples(&parts, &data) &&
               (any_scale || check_scale(&m, parts.test, data.source.text)) &&
               evaluate(&m, &parts, json);

@@ -36,6 +36,7 @@ command_sources = files(
   'data/picture_folders.c',
   'data/roles.c',
   'data/rows.c',
+  'data/spellings.c',
   'data/splits.c',
   'data/statistics.c',
   'data/table.c',

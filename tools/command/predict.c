@@ -49,18 +49,16 @@ static bool read_rows(const model *m, answer *a) {
 }
 
 static bool read_samples(const model *m, answer *a) {
-    const bool has_columns = column_count(&m->columns) > 0;
     if (is_folder(a->input) || has_suffix(a->input, ".npz"))
         return fail(
             "%s holds several files; give predict each picture or .npy array, or give this to "
             "'wengert eval --data'",
             a->input);
-    if (has_columns && !has_suffix(a->input, ".npy"))
+    const bool is_table = column_count(&m->columns) > 0
+                              ? !has_suffix(a->input, ".npy")
+                              : role_of_table(base_name(a->input)).part != NO_ROLE;
+    if (is_table)
         return read_rows(m, a);
-    if (role_of_table(base_name(a->input)).part != NO_ROLE)
-        return fail("%s is a table, and the model was not trained on one, so it knows no columns; "
-                    "give it a .npy array",
-                    a->input);
     return read_npy_batch(&a->samples, a->input, features_of(m->sample));
 }
 

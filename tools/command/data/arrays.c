@@ -61,7 +61,7 @@ bool read_npy_batch(images *part, const char *file, int64_t features) {
 
 /* ---- Labels ------------------------------------------------------------------------------ */
 
-static bool take_names(images *part, word_set *names, const array *y, const char *file) {
+static bool take_names(dataset *data, images *part, const array *y, const char *file) {
     char *name = (char *)y->elements.data;
     part->label_kind = NAMES;
     for (size_t i = 0; i < part->count; i++) {
@@ -69,23 +69,23 @@ static bool take_names(images *part, word_set *names, const array *y, const char
         tidy_word(name);
         if (!*name || !wgi_is_utf8(name))
             return fail("%s: the label of sample %zu is blank, or not UTF-8 text", file, i);
-        if (!add_named_label(part, names, name))
+        if (!add_named_label(data, part, name))
             return false;
         name = next;
     }
     return true;
 }
 
-/* The place of the 1 in a row of 0s, or NaN. */
-static double hot_place(const array *y, int64_t start, int64_t width) {
-    double place = NAN;
+/* The index of the 1 in a one-hot row, or NaN for any other row. */
+static double hot_index(const array *y, int64_t start, int64_t width) {
+    double index = NAN;
     for (int64_t j = 0; j < width; j++) {
         const double x = element_at(y->type, y->elements.data, start + j);
-        if (x != 0 && (x != 1 || !isnan(place)))
+        if (x != 0 && (x != 1 || !isnan(index)))
             return NAN;
-        place = x == 1 ? (double)j : place;
+        index = x == 1 ? (double)j : index;
     }
-    return place;
+    return index;
 }
 
 static bool take_values(images *part, const array *y, const char *file) {
@@ -93,7 +93,7 @@ static bool take_values(images *part, const array *y, const char *file) {
     part->label_kind = VALUES;
     for (int64_t i = 0; i < (int64_t)part->count; i++) {
         const double value =
-            width == 1 ? element_at(y->type, y->elements.data, i) : hot_place(y, i * width, width);
+            width == 1 ? element_at(y->type, y->elements.data, i) : hot_index(y, i * width, width);
         if (width > 1 && isnan(value))
             return fail("%s has the shape %s, but row %zu is not one-hot, with a 1 among 0s; give "
                         "each sample one label",
@@ -107,15 +107,15 @@ static bool take_values(images *part, const array *y, const char *file) {
     return true;
 }
 
-static bool take_labels(images *part, word_set *names, const array *y, const char *file) {
+static bool take_labels(dataset *data, images *part, const array *y, const char *file) {
     if (y->shape.rank == 0 || (size_t)y->shape.size[0] != part->count)
         return fail("%s has the shape %s, but must hold one label for each of the %zu samples; "
                     "take all the files from one data set",
                     file, text_of_shape(y->shape).text, part->count);
-    return y->is_text ? take_names(part, names, y, file) : take_values(part, y, file);
+    return y->is_text ? take_names(data, part, y, file) : take_values(part, y, file);
 }
 
 bool take_array(dataset *data, images *part, int kind, array *a, const char *origin) {
     return kind == SAMPLES_ROLE ? take_samples(part, a, origin)
-                                : take_labels(part, &data->names, a, origin);
+                                : take_labels(data, part, a, origin);
 }

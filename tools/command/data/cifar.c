@@ -96,5 +96,9 @@ bool read_cifar(dataset *data, const cifar_edition *edition, dataset_parts wante
             return false;
         counts[i] = part->count - before;
     }
+    if (wanted == TEST_PART) {
+        images_free(&data->parts[TRAINING]);
+        data->parts[TRAINING] = (images){0};
+    }
     return check_lengths(folder, edition, counts);
 }

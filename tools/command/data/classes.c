@@ -61,49 +61,6 @@ bool are_numbered(const class_names *classes) {
     return true;
 }
 
-bool has_class(const class_names *classes, const char *name) {
-    for (int64_t i = 0; i < classes->count; i++)
-        if (strcmp(classes->names[i], name) == 0)
-            return true;
-    return false;
-}
-
-typedef struct named_class {
-    const char *name;
-    int64_t number;
-} named_class;
-
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const named_class *)a)->name, ((const named_class *)b)->name);
-}
-
-/* The number of the only class of this name, or -1. */
-static int64_t find_only(const named_class *sorted, size_t count, const char *name) {
-    const named_class *found =
-        bsearch(&(named_class){name, 0}, sorted, count, sizeof *sorted, by_name);
-    if (!found || (found > sorted && by_name(found - 1, found) == 0) ||
-        (found + 1 < sorted + count && by_name(found + 1, found) == 0))
-        return -1;
-    return found->number;
-}
-
-int64_t *match_classes(const class_names *from, const class_names *to) {
-    const size_t count = (size_t)to->count;
-    named_class *sorted = allocate(count, sizeof *sorted);
-    if (!sorted)
-        return NULL;
-    for (int64_t c = 0; c < to->count; c++)
-        sorted[c] = (named_class){to->names[c], c};
-    qsort(sorted, count, sizeof *sorted, by_name);
-    int64_t *numbers = allocate((size_t)from->count, sizeof *numbers);
-    for (int64_t c = 0; numbers && c < from->count; c++) {
-        const bool stays = c < to->count && strcmp(to->names[c], from->names[c]) == 0;
-        numbers[c] = stays ? c : find_only(sorted, count, from->names[c]);
-    }
-    free(sorted);
-    return numbers;
-}
-
 char *join_class_names(const class_names *classes) {
     size_t size = 1;
     for (int64_t i = 0; i < classes->count; i++)

@@ -36,13 +36,6 @@ bool number_classes(class_names *classes, int64_t count);
 /* Whether each class is named by its own number, as when there was no file of names. */
 bool are_numbered(const class_names *classes);
 
-bool has_class(const class_names *classes, const char *name);
-
-/* For each class of `from`, the number of the class of `to` with its name: the same number if that
- * class has it, or else the only class that has it, or else -1. The caller frees the list; NULL if
- * there is no memory. */
-int64_t *match_classes(const class_names *from, const class_names *to);
-
 /* The names, one to a line, which the caller frees; or NULL. */
 char *join_class_names(const class_names *classes);
 

@@ -3,6 +3,8 @@
 #define TOOLS_COMMAND_DATA_DATASET_H
 
 #include "tools/command/data/roles.h"
+#include "tools/command/data/spellings.h"
+#include "tools/command/data/words.h"
 
 typedef struct dataset {
     const char *format;
@@ -13,6 +15,7 @@ typedef struct dataset {
     int64_t fixed_classes; /* the number of classes if the format has one, or 0 */
     images parts[PARTS];   /* a user's own data may have only the first */
     word_set names;        /* that the labels of the kind NAMES stand for */
+    spellings respelled;   /* labels and categories */
     images drawn;          /* the training samples that --train-size leaves */
     bytes notes;           /* lines for the log, on how it was read */
 } dataset;
@@ -28,6 +31,9 @@ typedef struct read_request {
     wgt_shape sample;        /* of pictures; chosen by the reader if its rank is 0 */
     double white;            /* of pictures, if `sample` is given */
 } read_request;
+
+/* Appends a label of the kind NAMES to one of the data set's parts. */
+bool add_named_label(dataset *data, images *part, const char *name);
 
 void dataset_free(dataset *data);
 

@@ -8,11 +8,6 @@ int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-bool add_named_label(images *part, word_set *names, const char *name) {
-    const int64_t place = add_word(names, name);
-    return place >= 0 && append(&part->labels, &place, sizeof place);
-}
-
 int64_t largest_label(const images *part) {
     const int64_t *labels = (const int64_t *)part->labels.data;
     int64_t largest = 0;

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "tools/command/data/words.h"
 #include "tools/command/support/files.h"
 
 /* A relative difference below this is taken for float64 rounding error. */
@@ -15,7 +14,7 @@ enum { CHANNELS, HEIGHT, WIDTH, IMAGE_RANK };
 
 /* A label has 8 bytes: an int64_t, or for VALUES a double. A model is given class numbers or, for
  * regression, values. */
-typedef enum label_kind { CLASS_NUMBERS, VALUES, NAMES /* places in a list */ } label_kind;
+typedef enum label_kind { CLASS_NUMBERS, VALUES, NAMES /* indices of names */ } label_kind;
 
 /* What one part of a data set holds. Starts as zeros; images_free releases it. */
 typedef struct images {
@@ -57,9 +56,6 @@ static inline double label_value(const int64_t *labels, int64_t i) {
 
 /* Compares doubles, for qsort. */
 int ascending(const void *a, const void *b);
-
-/* Appends a label of the kind NAMES. */
-bool add_named_label(images *part, word_set *names, const char *name);
 
 /* 0 for VALUES. */
 int64_t largest_label(const images *part);

@@ -1,10 +1,93 @@
 #include "tools/command/data/labels.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "tools/command/data/targets.h"
 #include "tools/command/support/errors.h"
+
+/* ---- Class numbers ----------------------------------------------------------------------- */
+
+/* A model's classes by name. Starts as zeros. */
+typedef struct class_index {
+    word_set names;
+    int64_t *numbers; /* for each name; -1 if two classes share it */
+} class_index;
+
+static bool index_classes(class_index *index, const class_names *classes) {
+    index->numbers = allocate((size_t)classes->count, sizeof *index->numbers);
+    for (int64_t c = 0; index->numbers && c < classes->count; c++) {
+        const int64_t known = index->names.list.count,
+                      i = add_word(&index->names, classes->names[c]);
+        if (i < 0)
+            return false;
+        index->numbers[i] = i == known ? c : -1;
+    }
+    return index->numbers != NULL;
+}
+
+/* The number of the only class of this name, or -1. */
+static int64_t find_class(const class_index *index, const char *name, spellings *respelled) {
+    const int64_t i = find_word(&index->names, name);
+    if (i < 0)
+        return -1;
+    add_spelling(respelled, name, index->names.list.names[i]);
+    return index->numbers[i];
+}
+
+static void class_index_free(class_index *index) {
+    words_free(&index->names);
+    free(index->numbers);
+}
+
+static bool take_as_numbers(dataset *data, int part) {
+    int64_t *labels = (int64_t *)data->parts[part].labels.data;
+    for (size_t i = 0; i < data->parts[part].count; i++) {
+        const double value = label_value(labels, (int64_t)i);
+        if (!(value >= 0 && value < MAX_CLASSES) || value != floor(value))
+            return fail("%s: the label of %s sample %zu is %g, not a whole number from 0 to %d",
+                        data->source.text, name_of_part(part), i, value, MAX_CLASSES - 1);
+        labels[i] = (int64_t)value;
+    }
+    return true;
+}
+
+static bool look_up_labels(dataset *data, int part, const class_index *index,
+                           spellings *respelled) {
+    const bool are_names = data->parts[part].label_kind == NAMES;
+    int64_t *labels = (int64_t *)data->parts[part].labels.data;
+    for (size_t i = 0; i < data->parts[part].count; i++) {
+        const numeral number =
+            are_names ? (numeral){""} : numeral_of(label_value(labels, (int64_t)i));
+        const char *name = are_names ? data->names.list.names[labels[i]] : number.text;
+        labels[i] = find_class(index, name, respelled);
+        if (labels[i] < 0)
+            return fail("%s: the label of %s sample %zu is '%.100s', and the training has no "
+                        "single class of that name",
+                        data->source.text, name_of_part(part), i, name);
+    }
+    return true;
+}
+
+bool number_labels(dataset *data, const class_names *classes) {
+    const bool values_are_names = classes->are_values && !*data->names_file.text;
+    class_index index = {0};
+    spellings respelled = {0};
+    bool ok = index_classes(&index, classes);
+    for (int part = 0; ok && part < PARTS; part++) {
+        const label_kind kind = data->parts[part].label_kind;
+        if (kind == VALUES && !values_are_names)
+            ok = take_as_numbers(data, part);
+        else if (kind != CLASS_NUMBERS)
+            ok = look_up_labels(data, part, &index, &respelled);
+        data->parts[part].label_kind = CLASS_NUMBERS;
+    }
+    class_index_free(&index);
+    return ok && note_spellings(&respelled, &data->notes);
+}
+
+/* ---- The classes of a new model ---------------------------------------------------------- */
 
 static bool read_names(class_names *classes, const char *file) {
     bytes text = {0};
@@ -26,8 +109,8 @@ static bool check_enough_names(const class_names *classes, int64_t count, const 
 static bool check_no_spare_names(const class_names *classes, int64_t count, const char *file) {
     return classes->count <= count ||
            fail("%s has %" PRId64 " names for %" PRId64
-                " classes; remove its first line, '%s', if that "
-                "is a header, or else the names at its end that no label uses",
+                " classes; remove its first line, '%s', if that is a header, or else "
+                "the names at its end that no label uses",
                 file, classes->count, count, classes->names[0]);
 }
 
@@ -73,46 +156,59 @@ bool name_classes(class_names *classes, dataset *data) {
            check_in_range(data, VALIDATION, classes) && check_in_range(data, TEST, classes);
 }
 
-/* Gives each label its number from match_classes. If some label's name has none, returns that name
- * and changes nothing. Otherwise returns NULL. */
-static const char *renumber(images *part, const class_names *from, const int64_t *numbers) {
-    int64_t *labels = (int64_t *)part->labels.data;
-    for (size_t i = 0; i < part->count; i++)
-        if (numbers[labels[i]] < 0)
-            return from->names[labels[i]];
-    for (size_t i = 0; i < part->count; i++)
-        labels[i] = numbers[labels[i]];
-    return NULL;
-}
+/* ---- Another data set's file of names ---------------------------------------------------- */
 
 /* Catches a header line in the file of names, which shifts every name by one class. If no test
  * label is 0, `renumber` would not notice: it never looks the header up, and knows all the other
  * names. */
-static bool check_no_header(const class_names *own, const class_names *classes, const char *file) {
+static bool check_no_header(const class_names *own, const class_names *classes,
+                            const class_index *index, const char *file) {
     return own->count != classes->count + 1 || are_numbered(classes) ||
-           has_class(classes, own->names[0]) ||
+           find_word(&index->names, own->names[0]) >= 0 ||
            fail("%s has one name more than the model, which lacks the first, a class '%s'; remove "
                 "that line if it is a header, or remove the file to go by the labels' numbers",
                 file, own->names[0]);
+}
+
+/* A class that has the same name and number in both stays, even if another shares that name. */
+static int64_t match_class(int64_t c, const class_names *own, const class_names *classes,
+                           const class_index *index, spellings *respelled) {
+    const bool stays = c < classes->count && strcmp(classes->names[c], own->names[c]) == 0;
+    return stays ? c : find_class(index, own->names[c], respelled);
+}
+
+/* A model with no names keeps the labels' numbers, unless every name is one of its numbers. */
+static bool renumber(dataset *data, const class_names *own, const class_names *classes,
+                     const class_index *index) {
+    int64_t *labels = (int64_t *)data->parts[TEST].labels.data;
+    spellings respelled = {0};
+    for (size_t i = 0; i < data->parts[TEST].count; i++)
+        if (match_class(labels[i], own, classes, index, &respelled) < 0)
+            return are_numbered(classes) ||
+                   fail("%s names a class '%s', and the model has no single class of that name; "
+                        "spell "
+                        "the names as in training, with no header, or remove the file to go by the "
+                        "labels' numbers",
+                        data->names_file.text, own->names[labels[i]]);
+    for (size_t i = 0; i < data->parts[TEST].count; i++)
+        labels[i] = match_class(labels[i], own, classes, index, &respelled);
+    return note_spellings(&respelled, &data->notes);
 }
 
 bool match_test_labels(dataset *data, const class_names *classes) {
     const char *file = data->names_file.text;
     if (!*file)
         return true;
+    if (!number_labels(data, classes))
+        return false;
     class_names own = {0};
-    const int64_t count = largest_label(&data->parts[TEST]) + 1;
-    bool ok = read_names(&own, file) && check_enough_names(&own, count, file) &&
-              (own.count == count || check_no_header(&own, classes, file));
-    int64_t *numbers = ok ? match_classes(&own, classes) : NULL;
-    const char *unknown = numbers ? renumber(&data->parts[TEST], &own, numbers) : NULL;
-    ok = numbers &&
-         (!unknown || are_numbered(classes) ||
-          fail("%s names a class '%s', and the model has no single class of that name; spell the "
-               "names as in training, with no header, or remove the file to go by the labels' "
-               "numbers",
-               file, unknown));
-    free(numbers);
+    class_index index = {0};
+    const int64_t count = classes_in(data, TEST);
+    const bool ok = read_names(&own, file) && check_enough_names(&own, count, file) &&
+                    index_classes(&index, classes) &&
+                    (own.count == count || check_no_header(&own, classes, &index, file)) &&
+                    renumber(data, &own, classes, &index);
+    class_index_free(&index);
     class_names_free(&own);
     return ok;
 }

@@ -10,8 +10,12 @@
  * labels need, and at least two. */
 bool name_classes(class_names *classes, dataset *data);
 
-/* Renumbers the test labels to match the classes of the same names in `classes`. If either side has
- * no names, the labels stay as they are. */
+/* Makes the labels of every part class numbers. Names are looked up in `classes`, and so are
+ * numbers if the classes stand for values. */
+bool number_labels(dataset *data, const class_names *classes);
+
+/* Renumbers the test labels by the data set's file of names, to match the classes of the same names
+ * in `classes`. If either side has no names, the labels stay as they are. */
 bool match_test_labels(dataset *data, const class_names *classes);
 
 #endif

@@ -152,13 +152,7 @@ static bool read_array(dataset *data, images *part, int kind, const char *name, 
 
 static bool read_rows(dataset *data, images *part, int kind, const char *name, void *user) {
     (void)kind;
-    const read_request *how = user;
-    const path file = member_of(data, name);
-    if (how->sample.rank > 0 && column_count(how->columns) == 0)
-        return fail("%s is a table, and the model was not trained on one, so it knows no columns; "
-                    "give it arrays",
-                    file.text);
-    return read_table_part(data, part, file.text, how);
+    return read_table_part(data, part, member_of(data, name).text, user);
 }
 
 static bool read_files(dataset *data, format f, dataset_parts wanted, read_request how) {
@@ -223,6 +217,10 @@ bool dataset_load(dataset *data, const char *where, dataset_parts wanted, const 
     if (!formats[f].names_file ||
         !find_file(data->source.text, formats[f].names_file, &data->names_file))
         data->names_file.text[0] = '\0';
-    return read_format(data, f, wanted, how) && check_same_size(data, VALIDATION) &&
-           check_same_size(data, TEST);
+    if (!read_format(data, f, wanted, how))
+        return false;
+    if (data->names.list.count > 0) /* labels that are names need no file of them */
+        data->names_file.text[0] = '\0';
+    return check_same_size(data, VALIDATION) && check_same_size(data, TEST) &&
+           note_spellings(&data->respelled, &data->notes);
 }

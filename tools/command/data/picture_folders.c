@@ -64,7 +64,7 @@ static bool add_class(dataset *data, images *part, class_names *files, const cha
     if (ok && files->count > before && (!*name || !wgi_is_utf8(name)))
         return fail("%s: the name of a class must be UTF-8 text; rename the folder", folder);
     for (int64_t i = before; ok && i < files->count; i++)
-        ok = add_named_label(part, &data->names, name);
+        ok = add_named_label(data, part, name);
     return ok;
 }
 

@@ -12,42 +12,46 @@ static const double most_numbers = 1e9; /* rows times features */
 typedef struct encoder {
     const data_table *table;
     const columns *columns;
-    size_t *places;    /* in the table, of each of the columns */
-    word_set *names;   /* of the classes; NULL if no labels are wanted */
+    dataset *data; /* takes the names of the classes; NULL if no labels are wanted */
+    spellings *respelled;
+    size_t *sources;   /* for each of the columns, its index in the table */
     size_t unknown;    /* the cells with a category that has no feature */
-    size_t unlabelled; /* rows */
+    size_t unlabelled; /* the rows with no target */
 } encoder;
+
+/* ---- Rows as features -------------------------------------------------------------------- */
 
 static size_t target_of(const columns *c) { return column_count(c) - 1; }
 
-static bool find_places(encoder *e) {
-    const size_t count = target_of(e->columns) + (e->names != NULL);
-    e->places = allocate(count, sizeof *e->places);
-    for (size_t i = 0; e->places && i < count; i++) {
+static bool find_sources(encoder *e) {
+    const size_t count = target_of(e->columns) + (e->data != NULL);
+    e->sources = allocate(count, sizeof *e->sources);
+    for (size_t i = 0; e->sources && i < count; i++) {
         const char *name = e->columns->names.list.names[i];
-        const int64_t place = find_word(&e->table->names, name);
-        if (place < 0)
+        const int64_t source = find_word(&e->table->names, name);
+        if (source < 0)
             return fail("%s has no column '%.100s', which the training table has beside its "
-                        "target, '%.100s'; "
-                        "give it the same columns",
+                        "target, '%.100s'; give it the same columns",
                         e->table->cells.file, name,
                         e->columns->names.list.names[target_of(e->columns)]);
-        e->places[i] = (size_t)place;
+        e->sources[i] = (size_t)source;
     }
-    return e->places != NULL;
+    return e->sources != NULL;
 }
 
 static bool encode_cell(encoder *e, const cell_row *row, size_t i, double *features) {
     const column *c = column_at(e->columns, i);
     if (c->kind == CATEGORY) {
-        const char *cell = cell_in(&e->table->cells, row, e->places[i]);
+        const char *cell = cell_in(&e->table->cells, row, e->sources[i]);
         const int64_t category = find_word(&c->categories, cell);
-        if (category >= 0)
+        if (category >= 0) {
             features[category] = 1;
+            add_spelling(e->respelled, cell, c->categories.list.names[category]);
+        }
         e->unknown += category < 0 && !is_missing(cell);
         return true;
     }
-    if (!read_number_in(e->table, row, e->places[i], features))
+    if (!read_number_in(e->table, row, e->sources[i], features))
         return false;
     if (c->kind == NUMBER_WITH_GAPS)
         features[1] = isnan(features[0]) != 0;
@@ -57,20 +61,20 @@ static bool encode_cell(encoder *e, const cell_row *row, size_t i, double *featu
 
 /* Appends the row's label, if it has one. */
 static bool encode_label(const encoder *e, const cell_row *row, images *part) {
-    const size_t place = e->places[target_of(e->columns)];
-    const char *cell = cell_in(&e->table->cells, row, place);
+    const size_t source = e->sources[target_of(e->columns)];
+    const char *cell = cell_in(&e->table->cells, row, source);
     if (part->label_kind == NAMES)
-        return is_missing(cell) || add_named_label(part, e->names, cell);
+        return is_missing(cell) || add_named_label(e->data, part, cell);
     double value;
-    return read_number_in(e->table, row, place, &value) &&
+    return read_number_in(e->table, row, source, &value) &&
            (isnan(value) || append(&part->labels, &value, sizeof value));
 }
 
 static bool encode_row(encoder *e, const cell_row *row, images *part) {
     const size_t labels = part->labels.size, size = (size_t)e->columns->features * sizeof(double);
-    if (e->names && !encode_label(e, row, part))
+    if (e->data && !encode_label(e, row, part))
         return false;
-    if (e->names && part->labels.size == labels) {
+    if (e->data && part->labels.size == labels) {
         e->unlabelled++;
         return true;
     }
@@ -94,62 +98,75 @@ static bool encode(encoder *e, images *part) {
     part->label_kind =
         column_at(e->columns, target_of(e->columns))->kind == TARGET_NAME ? NAMES : VALUES;
     bool ok =
-        find_places(e) && reserve(&part->pixels, grid->height * (size_t)features * sizeof(double));
+        find_sources(e) && reserve(&part->pixels, grid->height * (size_t)features * sizeof(double));
     for (size_t row = 0; ok && row < grid->height; row++)
         ok = encode_row(e, &grid->rows[row], part);
-    free(e->places);
+    free(e->sources);
     return ok && (part->count > 0 || fail("%s: no row has a target", grid->file));
 }
 
-static bool read_table_for(data_table *t, const char *file, const columns *known) {
-    const bool ok = read_table(t, file, &known->names);
-    t->usual = known->style;
-    return ok;
+/* ---- Notes for the log ------------------------------------------------------------------- */
+
+static bool note_count(const encoder *e, bytes *notes, const char *what, size_t count) {
+    return count == 0 || append_text(notes, "%s: %s: %zu.\n", e->table->cells.file, what, count);
 }
 
-static bool take_part(dataset *data, images *part, const data_table *t, const columns *c) {
-    const char *file = base_name(t->cells.file), *target = c->names.list.names[target_of(c)];
+/* For a table that is read by another's columns. That of the training has its own list of them. */
+static bool note_differences(const encoder *e, bytes *notes) {
+    const cells *grid = &e->table->cells;
+    return note_count(e, notes, "lines above the table, taken as a title", grid->title_rows) &&
+           note_count(e, notes,
+                      "cells with a category that the model does not use, taken as missing",
+                      e->unknown) &&
+           (e->table->has_header ||
+            append_text(notes, "%s has no header, so its columns are matched by their order.\n",
+                        grid->file));
+}
+
+/* ---- Whole tables ------------------------------------------------------------------------ */
+
+static bool refuse_table(const char *file) {
+    return fail("%s is a table, and the model was not trained on one, so it knows no columns; "
+                "give it .npy arrays",
+                file);
+}
+
+static bool take_part(dataset *data, images *part, const data_table *t, const read_request *how) {
+    columns *c = how->columns;
+    const bool is_first = column_count(c) == 0;
+    if (is_first && !choose_columns(c, t, how->target, &data->notes))
+        return false;
+    const char *target = c->names.list.names[target_of(c)];
     if (data->parts[TRAINING].count > 0 && find_word(&t->names, target) < 0)
-        return append_text(&data->notes, "%s is left out, as it has no column '%s'.\n", file,
-                           target);
-    encoder e = {t, c, .names = &data->names};
-    return encode(&e, part) &&
-           (e.unlabelled == 0 ||
-            append_text(&data->notes,
-                        "Rows of %s that are left out, as they have no target: %zu.\n", file,
-                        e.unlabelled));
+        return append_text(&data->notes, "%s is left out, as it has no column '%s'.\n",
+                           t->cells.file, target);
+    encoder e = {t, c, data, .respelled = &data->respelled};
+    return encode(&e, part) && (is_first || note_differences(&e, &data->notes)) &&
+           note_count(&e, &data->notes, "rows that are left out, as they have no target",
+                      e.unlabelled);
 }
 
 bool read_table_part(dataset *data, images *part, const char *file, const read_request *how) {
+    if (how->sample.rank > 0 && column_count(how->columns) == 0)
+        return refuse_table(file);
     data_table t;
-    const bool ok = read_table_for(&t, file, how->columns) &&
-                    (column_count(how->columns) > 0 ||
-                     choose_columns(how->columns, &t, how->target, &data->notes)) &&
-                    take_part(data, part, &t, how->columns);
+    const bool ok = read_table(&t, file, &how->columns->names, how->columns->style) &&
+                    take_part(data, part, &t, how);
     table_free(&t);
     return ok;
 }
 
-static bool note_surprises(const encoder *e, bytes *notes) {
-    const cells *grid = &e->table->cells;
-    return (e->table->has_header ||
-            append_text(notes, "%s has no header, so its columns are matched by their order.\n",
-                        grid->file)) &&
-           (grid->empty_rows == 0 ||
-            append_text(notes, "%s: rows of empty cells, which get no answer and no index: %zu.\n",
-                        grid->file, grid->empty_rows)) &&
-           (e->unknown == 0 ||
-            append_text(
-                notes,
-                "%s: cells with a category that the model does not use, taken as missing: %zu.\n",
-                grid->file, e->unknown));
-}
-
 bool read_table_batch(images *part, const char *file, const columns *known, bytes *notes) {
+    if (column_count(known) == 0)
+        return refuse_table(file);
     data_table t;
-    encoder e = {&t, .columns = known};
-    const bool ok =
-        read_table_for(&t, file, known) && encode(&e, part) && note_surprises(&e, notes);
+    spellings respelled = {0};
+    encoder e = {&t, known, .respelled = &respelled};
+    const bool ok = read_table(&t, file, &known->names, known->style) && encode(&e, part) &&
+                    note_differences(&e, notes) &&
+                    note_count(&e, notes, "rows of empty cells, which get no answer and no index",
+                               t.cells.empty_rows) &&
+                    note_spellings(&respelled, notes);
     table_free(&t);
     return ok;
 }

@@ -4,8 +4,9 @@
 
 #include "tools/command/data/columns.h"
 
-/* Reads a table into a part of the data set, without the rows that have no target. Empty columns
- * are first chosen from it. Beside a training part, a table with no target is passed over. */
+/* Reads a table into a part of the data set, without the rows that have no target. If the request
+ * has no columns yet, they are chosen from this table. Beside a training part, a table with no
+ * target column is passed over. */
 bool read_table_part(dataset *data, images *part, const char *file, const read_request *how);
 
 /* Reads every row, with no labels. Adds a line to `notes` for whatever could surprise. */

@@ -128,8 +128,8 @@ static bool check_no_totals(const cells *c) {
     return true;
 }
 
-bool read_table(data_table *t, const char *file, const word_set *known) {
-    *t = (data_table){0};
+bool read_table(data_table *t, const char *file, const word_set *known, number_style usual) {
+    *t = (data_table){.usual = usual};
     cells *c = &t->cells;
     t->census = read_cells(c, file) ? allocate(c->width, sizeof *t->census) : NULL;
     if (!t->census)

@@ -24,12 +24,12 @@ typedef struct data_table {
     word_set names;     /* "column N" where the file gives none */
     census *census;     /* of each column */
     unsigned marks;     /* of all the columns of numbers */
-    number_style usual; /* that of the training table; the owner may set it */
+    number_style usual; /* that of the training table */
 } data_table;
 
-/* `known` has the names to expect in the header, or is empty. Call table_free even after a
- * failure. */
-bool read_table(data_table *t, const char *file, const word_set *known);
+/* `known` and `usual` are the column names and the style of the training table, or are empty. Call
+ * table_free even after a failure. */
+bool read_table(data_table *t, const char *file, const word_set *known, number_style usual);
 void table_free(data_table *t);
 
 bool is_missing(const char *cell);

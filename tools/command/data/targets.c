@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "tools/command/support/errors.h"
 #include "tools/command/support/flags.h"
@@ -34,7 +33,8 @@ static value_set values_in(const images *part) {
 
 static double span_of(value_set set) { return set.values[set.count - 1] - set.values[0] + 1; }
 
-/* Numbers that someone gave to classes leave no gaps, while measurements do. */
+/* Whether few samples share a value. Numbers that someone gave to classes leave no gaps, so those
+ * pass unless nearly all differ. */
 static bool may_be_measurements(value_set set, size_t samples) {
     const bool has_gaps = span_of(set) > (double)set.count;
     return set.count > FEW_CLASSES && 10 * set.count > (has_gaps ? 2 : 9) * samples;
@@ -76,9 +76,7 @@ static int by_name(const void *a, const void *b) {
     double x, y;
     x = is_whole_numeral(first, &x) ? x : INFINITY;
     y = is_whole_numeral(second, &y) ? y : INFINITY;
-    return x != y                      ? ascending(&x, &y)
-           : strcasecmp(first, second) ? strcasecmp(first, second)
-                                       : strcmp(first, second);
+    return x != y ? ascending(&x, &y) : compare_words(first, second);
 }
 
 /* The training part was read first, so its names come first. */
@@ -123,58 +121,4 @@ bool list_classes(class_names *classes, const dataset *data) {
     return ok &&
            (classes->count <= MAX_CLASSES || fail("%s has %" PRId64 " classes, and the limit is %d",
                                                   data->source.text, classes->count, MAX_CLASSES));
-}
-
-/* ---- Class numbers ----------------------------------------------------------------------- */
-
-/* The classes by name. Two of them may have the same one, and then neither can be found. */
-typedef struct lookup {
-    word_set names;
-    int64_t *numbers;
-    bool takes_values;
-} lookup;
-
-static bool make_lookup(lookup *l, const class_names *classes) {
-    l->numbers = allocate((size_t)classes->count, sizeof *l->numbers);
-    for (int64_t c = 0; l->numbers && c < classes->count; c++) {
-        const int64_t known = l->names.list.count, place = add_word(&l->names, classes->names[c]);
-        if (place < 0)
-            return false;
-        l->numbers[place] = place == known ? c : -1;
-    }
-    return l->numbers != NULL;
-}
-
-static bool number_label(const dataset *data, images *part, size_t i, const lookup *l) {
-    int64_t *label = (int64_t *)part->labels.data + i;
-    const char *which = name_of_part((int)(part - data->parts));
-    const double value = part->label_kind == VALUES ? label_value(label, 0) : 0;
-    if (part->label_kind == VALUES && !l->takes_values) {
-        if (!(value >= 0 && value < MAX_CLASSES) || value != floor(value))
-            return fail("%s: the label of %s sample %zu is %g, not a whole number from 0 to %d",
-                        data->source.text, which, i, value, MAX_CLASSES - 1);
-        *label = (int64_t)value;
-        return true;
-    }
-    const numeral number = part->label_kind == VALUES ? numeral_of(value) : (numeral){""};
-    const char *name = part->label_kind == NAMES ? data->names.list.names[*label] : number.text;
-    const int64_t place = find_word(&l->names, name);
-    *label = place < 0 ? -1 : l->numbers[place];
-    return *label >= 0 ||
-           fail("%s: the label of %s sample %zu is '%.100s', and the training has no "
-                "single class of that name",
-                data->source.text, which, i, name);
-}
-
-bool number_labels(dataset *data, const class_names *classes) {
-    lookup l = {.takes_values = classes->are_values && !*data->names_file.text};
-    bool ok = make_lookup(&l, classes);
-    for (images *part = data->parts; ok && part < data->parts + PARTS; part++) {
-        for (size_t i = 0; ok && part->label_kind != CLASS_NUMBERS && i < part->count; i++)
-            ok = number_label(data, part, i, &l);
-        part->label_kind = CLASS_NUMBERS;
-    }
-    words_free(&l.names);
-    free(l.numbers);
-    return ok;
 }

@@ -1,4 +1,4 @@
-/* What a data set's labels are: classes, which get numbers from 0, or values to predict. */
+/* What a data set's labels are: classes, or values to predict. */
 #ifndef TOOLS_COMMAND_DATA_TARGETS_H
 #define TOOLS_COMMAND_DATA_TARGETS_H
 
@@ -14,9 +14,5 @@ bool check_are_values(const dataset *data);
 /* If the training labels are names, or numbers that do not count from 0, adds a class for each, in
  * ascending order. */
 bool list_classes(class_names *classes, const dataset *data);
-
-/* Makes the labels of every part class numbers. Names are looked up in `classes`, and so are
- * numbers if the classes stand for values. */
-bool number_labels(dataset *data, const class_names *classes);
 
 #endif

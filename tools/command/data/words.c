@@ -23,7 +23,7 @@ static uint32_t next_in_lower_case(const char **text) {
     return unicode ? (uint32_t)towlower_l((wint_t)code, unicode) : code;
 }
 
-/* The one character for a Latin letter and a combining accent, as macOS splits it; or 0. */
+/* The one character for a Latin letter and a combining accent, which macOS stores apart; or 0. */
 static uint32_t composed(uint32_t letter, uint32_t accent) {
     static const struct {
         uint32_t accent;
@@ -51,7 +51,8 @@ static uint32_t composed(uint32_t letter, uint32_t accent) {
     return 0;
 }
 
-/* 0 at the end, or at a full stop just before it. */
+/* Reads one letter with its accent, in lower case. Returns 0 at the end, or at a final full stop.
+ */
 static uint32_t next_letter(const char **text) {
     if (!**text || strcmp(*text, ".") == 0)
         return 0;
@@ -61,18 +62,21 @@ static uint32_t next_letter(const char **text) {
     return accented ? accented : letter;
 }
 
-/* In a code of one or two letters the case has a meaning, as in the genotypes AA, Aa and aa. */
+/* In a code of one or two letters the case has a meaning, as in the genotypes AA, Aa and aa. "No"
+ * and "ID" are ordinary words. */
 static bool is_code(const char *word) {
     return strlen(word) <= 2 && strcasecmp(word, "no") != 0 && strcasecmp(word, "id") != 0;
 }
 
-static bool same_word(const char *a, const char *b) {
-    if (is_code(a) && is_code(b))
-        return strcmp(a, b) == 0;
-    for (uint32_t letter; (letter = next_letter(&a)) == next_letter(&b);)
-        if (!letter)
-            return true;
-    return false;
+int compare_words(const char *a, const char *b) {
+    const char *first = a, *second = b;
+    uint32_t x, y;
+    do
+        x = next_letter(&first), y = next_letter(&second);
+    while (x == y && x != 0);
+    if (x != y)
+        return x < y ? -1 : 1;
+    return is_code(a) && is_code(b) ? strcmp(a, b) : 0;
 }
 
 /* The slot that holds the word, or else the empty one where it belongs. */
@@ -82,7 +86,7 @@ static uint32_t *slot_of(const word_set *set, const char *word) {
     for (uint32_t letter; (letter = next_letter(&at)) != 0;)
         hash = (hash + letter) * 0x9e3779b97f4a7c15U;
     size_t i = (size_t)(wgt_random_bits(hash, 0, 0) % set->capacity);
-    while (set->slots[i] && !same_word(set->list.names[set->slots[i] - 1], word))
+    while (set->slots[i] && compare_words(set->list.names[set->slots[i] - 1], word) != 0)
         i = (i + 1) % set->capacity;
     return &set->slots[i];
 }

@@ -9,14 +9,17 @@
 /* Starts as zeros. */
 typedef struct word_set {
     class_names list;
-    uint32_t *slots; /* a hash table of places in the list, plus 1 */
+    uint32_t *slots; /* a hash table of indices into the list, plus 1 */
     size_t capacity;
 } word_set;
 
-/* The word's place in the list, or -1. */
+/* Like strcmp, in alphabetical order; 0 for two spellings of one word. */
+int compare_words(const char *a, const char *b);
+
+/* The word's index in the list, or -1. */
 int64_t find_word(const word_set *set, const char *word);
 
-/* Adds the word if it is new, and returns its place; -1 if there is no memory. */
+/* Adds the word if it is new, and returns its index; -1 if there is no memory. */
 int64_t add_word(word_set *set, const char *word);
 
 void words_free(word_set *set);

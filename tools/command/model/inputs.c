@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/command/data/labels.h"
 #include "tools/command/data/targets.h"
 #include "tools/command/model/preprocessing.h"
 #include "tools/command/support/errors.h"
