@@ -6,7 +6,7 @@ import struct
 import unittest
 import zipfile
 
-from fake_data import idx, write_files
+from fake_data import idx, write_files, write_idx
 from harness import ToolTest
 from picture_files import GREY, png
 from tensor_files import channels_last, npy, read_safetensors, stripes
@@ -46,7 +46,22 @@ class ArraysTest(OwnDataTest):
             self.assertEqual(self.saved(folder)[1], plain)
             self.assertEqual(self.saved(folder / f"{x}.npy")[1], plain)
         both = self.folder_of({"X.npy": X, "x_train.npy": X, "y.npy": Y})
-        self.assert_refused(["train", "--data", both], "'x_train.npy' and 'X.npy'")
+        self.assert_refused(["train", "--data", both], "both", "'x_train.npy'", "'X.npy'")
+
+    def test_a_file_stands_for_its_folder_only_if_it_is_what_gets_used(self):
+        folder = self.folder_of({"X.npy": X, "y.npy": Y, "other.npy": X, "other.bin": X})
+        self.saved(folder)
+        for name in ("other.npy", "other.bin"):
+            self.assert_refused(["train", "--data", folder / name], name, "does not tell")
+        self.wengert("eval", "model", "--data", folder / "X.npy")
+        write_files(folder, {"x_test.npy": X, "y_test.npy": Y, "x_val.npy": X, "y_val.npy": Y})
+        self.wengert("eval", "model", "--data", folder / "x_test.npy")
+        self.assert_refused(["train", "--data", folder / "x_test.npy"], "not the training part")
+        for name in ("X.npy", "x_val.npy"):
+            self.assert_refused(["eval", "model", "--data", folder / name], "not the test part")
+        write_idx(folder)  # which a folder's reader prefers
+        log = self.wengert("train", "--data", folder / "X.npy", "--epochs", "1").stderr
+        self.assertIn("NumPy arrays in", log)
 
     def test_a_validation_part_of_its_own(self):
         folder = self.folder_of(
@@ -75,6 +90,11 @@ class ArraysTest(OwnDataTest):
             ({"X": bytes(65 << 20), "y": Y}, "unpacks to more"),
         ]:
             self.assert_refused(["train", "--data", self.archive(members)], phrase)
+        with zipfile.ZipFile(self.folder / "a.npz", "w") as stored:
+            stored.writestr("X.npy", X)
+        whole = (self.folder / "a.npz").read_bytes()
+        (self.folder / "a.npz").write_bytes(whole.replace(X, X[:-1] + bytes([X[-1] ^ 1])))
+        self.assert_refused(["train", "--data", "a.npz"], "a.npz/X.npy", "CRC")
         (self.folder / "a.npz").write_bytes(X)
         self.assert_refused(["train", "--data", "a.npz"], "cannot read a.npz")
 

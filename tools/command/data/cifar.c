@@ -18,8 +18,7 @@ const cifar_edition cifar100 = {
 
 enum { FEATURES = 3 * 32 * 32 };
 
-/* Reads the file straight into the pixel buffer, and then compacts it as the labels are taken out.
- */
+/* Reads the file into the pixel buffer, and closes the gaps as it takes the labels out. */
 bool read_cifar_file(images *part, const char *file, const cifar_edition *edition) {
     const size_t label_bytes = edition->label_bytes;
     const int classes = edition->classes;
@@ -51,11 +50,21 @@ bool read_cifar_file(images *part, const char *file, const cifar_edition *editio
     return true;
 }
 
-bool holds_cifar(const char *folder, const cifar_edition *edition, int part) {
+static data_role role_in_edition(const char *name, const cifar_edition *edition) {
+    for (size_t i = 0; edition->files[i].name; i++)
+        if (is_pair(name, edition->files[i].name, "") ||
+            is_pair(name, edition->files[i].name, ".gz"))
+            return (data_role){edition->files[i].part, SAMPLES_ROLE};
+    return (data_role){NO_ROLE, 0};
+}
+
+data_role role_of_cifar10(const char *name) { return role_in_edition(name, &cifar10); }
+data_role role_of_cifar100(const char *name) { return role_in_edition(name, &cifar100); }
+
+static bool has_training_file(const char *folder, const cifar_edition *edition) {
     path found;
     for (size_t i = 0; edition->files[i].name; i++)
-        if ((part == ALL_SAMPLES || edition->files[i].part == part) &&
-            find_file(folder, edition->files[i].name, &found))
+        if (edition->files[i].part == TRAINING && find_file(folder, edition->files[i].name, &found))
             return true;
     return false;
 }
@@ -80,7 +89,7 @@ static bool check_lengths(const char *folder, const cifar_edition *e, const size
 /* The training files are read whenever they are there, for check_lengths. */
 bool read_cifar(dataset *data, const cifar_edition *edition, dataset_parts wanted) {
     const char *folder = data->source.text;
-    const bool wants_training = wanted == ALL_PARTS || holds_cifar(folder, edition, TRAINING);
+    const bool wants_training = wanted == ALL_PARTS || has_training_file(folder, edition);
     size_t counts[MOST_CIFAR_FILES] = {0};
     data->fixed_classes = edition->classes;
     for (size_t i = 0; edition->files[i].name; i++) {

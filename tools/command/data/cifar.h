@@ -18,8 +18,7 @@ typedef struct cifar_edition {
 
 extern const cifar_edition cifar10, cifar100;
 
-/* Whether the folder has any file of this part, or with ALL_SAMPLES of any. */
-bool holds_cifar(const char *folder, const cifar_edition *edition, int part);
+role_reader role_of_cifar10, role_of_cifar100;
 
 /* Appends the records of one file. */
 bool read_cifar_file(images *part, const char *file, const cifar_edition *edition);

@@ -1,13 +1,8 @@
-/* NumPy's files: .npy, whose numbers the library reads, and .npz, which is a zip of those. */
-#include <inttypes.h>
+/* NumPy's .npy files. The library reads those of numbers, and this file those of strings. */
 #include <stdlib.h>
 #include <wengert_models.h>
-#ifdef HAVE_ZIP
-#include <zip.h>
-#endif
 
 #include "tools/command/data/arrays.h"
-#include "tools/command/data/parts.h"
 #include "tools/command/support/errors.h"
 
 enum { HEADER_ROOM = 256 };
@@ -69,6 +64,7 @@ static strings strings_in(const uint8_t *file, size_t size) {
                      10 + (size_t)(file[8] | file[9] << 8)};
 }
 
+/* Appends UTF-32 as UTF-8, or a byte as it is. The NULs that pad a string are dropped. */
 static bool append_character(bytes *text, const uint8_t *from, size_t unit) {
     uint32_t code = 0;
     for (size_t i = unit; i-- > 0;)
@@ -85,7 +81,9 @@ static bool read_strings(array *a, const bytes *contents, strings s, const char 
     if (s.count == 0 || s.length == 0 ||
         (double)s.start + (double)s.count * (double)s.length * (double)s.unit !=
             (double)contents->size)
-        return fail("%s is damaged, or is not one list of strings", file);
+        return fail("%s holds text, but is damaged, or is not one list of labels; save samples "
+                    "with text as a CSV table",
+                    file);
     *a = (array){.shape = WGT_SHAPE((int64_t)s.count), .is_text = true};
     bool ok = true;
     for (size_t i = 0; ok && i < s.count * s.length; i++)
@@ -117,76 +115,3 @@ bool read_npy(array *a, const char *file) {
     free(contents.data);
     return ok;
 }
-
-/* ---- Archives ---------------------------------------------------------------------------- */
-
-#ifdef HAVE_ZIP
-
-static bool unpack(bytes *contents, zip_t *archive, const char *name, const char *file) {
-    zip_stat_t entry;
-    zip_file_t *stream = zip_stat(archive, name, 0, &entry) ? NULL : zip_fopen(archive, name, 0);
-    if (!stream)
-        return fail("%s: cannot read %s: %s", file, name, zip_strerror(archive));
-    bool ok = may_unpack_to(file, (double)entry.size, "if it should, unzip it") &&
-              reserve(contents, entry.size + 1);
-    /* The checksum is compared only by a read that meets the end. */
-    if (ok && (zip_fread(stream, contents->data, entry.size) != (zip_int64_t)entry.size ||
-               zip_fread(stream, contents->data + entry.size, 1) != 0))
-        ok = fail("%s: %s is damaged; save it again", file, name);
-    contents->size = ok ? entry.size : 0;
-    zip_fclose(stream);
-    return ok;
-}
-
-static bool read_member(dataset *data, images *part, int kind, const char *name, void *archive) {
-    const path origin = path_in(data->source.text, name);
-    bytes contents = {0};
-    array a = {0};
-    const bool ok = unpack(&contents, archive, name, data->source.text) &&
-                    decode_npy(&a, &contents, origin.text) &&
-                    take_array(data, part, kind, &a, origin.text);
-    free(contents.data);
-    free(a.elements.data);
-    return ok;
-}
-
-static bool cast_members(cast *c, zip_t *archive, const char *file) {
-    if (zip_name_locate(archive, "arr_2.npy", 0) >= 0)
-        return fail("%s has three or more arrays with no names; save them as numpy.savez(FILE, "
-                    "X_train=..., y_train=...)",
-                    file);
-    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
-        const char *name = zip_get_name(archive, (zip_uint64_t)i, 0);
-        if (name && !add_to_cast(c, name, role_of_array(name), file))
-            return false;
-    }
-    return true;
-}
-
-bool read_npz(dataset *data, const char *file, dataset_parts wanted) {
-    int code = 0;
-    zip_t *archive = zip_open(file, ZIP_RDONLY, &code);
-    if (!archive) {
-        zip_error_t error;
-        zip_error_init_with_code(&error, code);
-        fail("cannot read %s: %s", file, zip_error_strerror(&error));
-        zip_error_fini(&error);
-        return false;
-    }
-    cast members = {0};
-    const bool ok = cast_members(&members, archive, file) &&
-                    read_cast(data, &members, wanted, array_names, read_member, archive);
-    zip_discard(archive);
-    return ok;
-}
-
-#else
-
-bool read_npz(dataset *data, const char *file, dataset_parts wanted) {
-    (void)data, (void)wanted;
-    return fail("cannot read %s: this build has no libzip; install it (on Debian, libzip-dev) and "
-                "build again, or unzip the file",
-                file);
-}
-
-#endif

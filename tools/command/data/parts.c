@@ -5,20 +5,21 @@
 usual_names array_names = {
     {"x_train.npy", "y_train.npy"}, {"x_val.npy", "y_val.npy"}, {"x_test.npy", "y_test.npy"}};
 
-static bool has_part(const cast *c, int part) {
-    return *c->names[part][SAMPLES_ROLE] || *c->names[part][LABELS_ROLE];
+static bool has_part(const role_map *members, int part) {
+    return *members->names[part][SAMPLES_ROLE] || *members->names[part][LABELS_ROLE];
 }
 
-static bool is_wanted(const dataset *data, const cast *c, dataset_parts wanted, int part) {
+static bool is_wanted(const dataset *data, const role_map *members, dataset_parts wanted,
+                      int part) {
     if (wanted == TEST_PART)
-        return part == (c->is_undivided && !has_part(c, TEST) ? TRAINING : TEST);
-    const bool is_needed = part == TEST ? data->is_standard || !has_part(c, TRAINING)
+        return part == (members->is_undivided && !has_part(members, TEST) ? TRAINING : TEST);
+    const bool is_needed = part == TEST ? data->is_standard || !has_part(members, TRAINING)
                                         : part == TRAINING && wanted == ALL_PARTS;
-    return is_needed || has_part(c, part);
+    return is_needed || has_part(members, part);
 }
 
-bool read_cast(dataset *data, const cast *members, dataset_parts wanted, usual_names usual,
-               member_reader *read, void *user) {
+bool read_parts(dataset *data, const role_map *members, dataset_parts wanted, usual_names usual,
+                member_reader *read, void *user) {
     for (int part = 0; part < PARTS; part++)
         for (int kind = 0; kind < 2 && is_wanted(data, members, wanted, part); kind++) {
             const char *name = members->names[part][kind];

@@ -11,7 +11,8 @@ typedef bool member_reader(dataset *data, images *part, int kind, const char *na
 typedef const char *const usual_names[PARTS][2];
 extern usual_names array_names;
 
-bool read_cast(dataset *data, const cast *members, dataset_parts wanted, usual_names usual,
-               member_reader *read, void *user);
+/* Calls `read` for the samples and then the labels of each wanted part. Fails if one is missing. */
+bool read_parts(dataset *data, const role_map *members, dataset_parts wanted, usual_names usual,
+                member_reader *read, void *user);
 
 #endif

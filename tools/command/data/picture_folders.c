@@ -150,29 +150,29 @@ static void keep_one_channel(images *part) {
 }
 
 /* If no subfolder is named for the training or the test part, they are all classes. */
-static bool cast_folders(cast *parts, const char *folder) {
+static bool assign_folders(role_map *parts, const char *folder) {
     listing entries = list_folder(folder);
     bool ok = true;
     for (int i = 0; ok && i < entries.count; i++)
         if (is_folder(path_in(folder, name_in(entries, i)).text))
-            ok = add_to_cast(parts, name_in(entries, i), role_of_folder(name_in(entries, i)),
+            ok = assign_role(parts, name_in(entries, i), role_of_folder(name_in(entries, i)),
                              folder);
     listing_free(entries);
     const char *part =
         parts->names[*parts->names[TRAINING][SAMPLES_ROLE] ? TRAINING : TEST][SAMPLES_ROLE];
     /* "train" may be a class beside "car", and "test" one beside "control". */
     if (!*part || !holds_picture_folders(path_in(folder, part).text))
-        *parts = (cast){{{"."}}, .is_undivided = true};
+        *parts = (role_map){{{"."}}, .is_undivided = true};
     return ok;
 }
 
 bool read_picture_folders(dataset *data, dataset_parts wanted, const read_request *how) {
     static usual_names usual = {{"train"}, {"val"}, {"test"}};
     read_request chosen = *how;
-    cast folders = {0};
+    role_map folders = {0};
     data->has_pictures = true;
-    if (!cast_folders(&folders, data->source.text) ||
-        !read_cast(data, &folders, wanted, usual, read_part, &chosen))
+    if (!assign_folders(&folders, data->source.text) ||
+        !read_parts(data, &folders, wanted, usual, read_part, &chosen))
         return false;
     images *parts = data->parts;
     if (how->sample.rank == 0 && is_grey(&parts[TRAINING]) && is_grey(&parts[VALIDATION]) &&

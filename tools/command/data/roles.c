@@ -35,7 +35,7 @@ static bare_name bare(const char *name, size_t length) {
 
 static bare_name stem_of(const char *name) { return bare(name, strcspn(name, ".")); }
 
-static bool is_pair(const char *text, const char *first, const char *second) {
+bool is_pair(const char *text, const char *first, const char *second) {
     return strncmp(text, first, strlen(first)) == 0 && strcmp(text + strlen(first), second) == 0;
 }
 
@@ -93,11 +93,11 @@ const char *name_of_part(int part) {
     return part == TRAINING ? "training" : part == VALIDATION ? "validation" : "test";
 }
 
-bool add_to_cast(cast *c, const char *name, data_role its, const char *origin) {
+bool assign_role(role_map *map, const char *name, data_role its, const char *origin) {
     if (its.part == NO_ROLE || strlen(name) > NAME_MAX)
         return true;
     const int part = its.part == ALL_SAMPLES ? TRAINING : its.part;
-    char *holder = c->names[part][its.kind];
+    char *holder = map->names[part][its.kind];
     if (*holder && is_pair(name, holder, ".gz")) /* the same file, before it was unpacked */
         return true;
     if (*holder)
@@ -105,6 +105,6 @@ bool add_to_cast(cast *c, const char *name, data_role its, const char *origin) {
                     holder, name, name_of_part(part),
                     its.kind == LABELS_ROLE ? "labels" : "samples");
     memcpy(holder, name, strlen(name) + 1);
-    c->is_undivided |= its.part == ALL_SAMPLES;
+    map->is_undivided |= its.part == ALL_SAMPLES;
     return true;
 }

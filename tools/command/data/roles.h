@@ -15,21 +15,25 @@ typedef struct data_role {
     int kind;
 } data_role;
 
+/* Whether the text is `first` and then `second`. */
+bool is_pair(const char *text, const char *first, const char *second);
+
 typedef data_role role_reader(const char *name);
 
 role_reader role_of_array;  /* "X_train.npy", "labels.npy" */
 role_reader role_of_idx;    /* "t10k-images.idx3-ubyte.gz" */
-role_reader role_of_table;  /* "train.csv"; any other table is of ALL_SAMPLES */
-role_reader role_of_npz;    /* any such file is of ALL_SAMPLES */
+role_reader role_of_table;  /* "train.csv"; any other table has ALL_SAMPLES */
+role_reader role_of_npz;    /* any such file has ALL_SAMPLES */
 role_reader role_of_folder; /* "Val" */
 
-/* The name that has each role, or "". One of ALL_SAMPLES counts as of TRAINING. Starts as zeros. */
-typedef struct cast {
+/* The name that has each role, or "". A name that tells no part is filed under TRAINING. Starts as
+ * zeros. */
+typedef struct role_map {
     char names[PARTS][2][NAME_MAX + 1];
     bool is_undivided; /* the training samples' name tells no part */
-} cast;
+} role_map;
 
 /* Gives the name its role, if it has one. Fails if another has it. `origin` is for the message. */
-bool add_to_cast(cast *c, const char *name, data_role its, const char *origin);
+bool assign_role(role_map *map, const char *name, data_role its, const char *origin);
 
 #endif
