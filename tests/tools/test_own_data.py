@@ -176,5 +176,7 @@ class PictureFoldersTest(OwnDataTest):
         self.assertIn("30 samples to train, 6 to validate, 8 to test", result.stderr)
         self.assertIn("convnet 3x16x16-", result.stderr)
         self.assertIn("acc_test:1.0", result.stdout)
+        (self.folder / "pictures/valid/Car/gone.jpg").symlink_to("nowhere")
+        self.assert_refused(["train", "--data", "pictures"], "gone.jpg: No such file")
         write_files(self.folder / "pictures/Train/Car", {"broken.png": b"\x89PNG"})
         self.assert_refused(["train", "--data", "pictures"], "broken.png is damaged")

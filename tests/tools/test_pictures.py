@@ -172,6 +172,7 @@ class DecodingTest(PictureTest):
 
     def test_chunks_that_are_not_needed_cannot_fail(self):
         extras = chunk(b"iCCP", b"bad\0\0") + chunk(b"zTXt", b"a\0\0" + zlib.compress(bytes(10**7)))
+        extras += chunk(b"iTXt", bytes(9 * 10**6))  # an editor's history
         self.assert_show(noise(3), extras=png(noise(3), before=extras))
 
     def test_a_scan_of_35_million_pixels_is_read(self):

@@ -9,20 +9,21 @@
 #include "tools/command/support/errors.h"
 
 enum {
-    DEEPEST = 3,       /* levels of folders within a class's own */
-    LONGEST_SIDE = 32, /* of the samples of a new model */
-    SIZED_PICTURES = 15
+    DEEPEST = 3,        /* levels of folders within a class's own */
+    LONGEST_SIDE = 32,  /* of the samples of a new model */
+    SIZED_PICTURES = 15 /* that are measured to choose that side */
 };
 
 /* ---- Finding the pictures ---------------------------------------------------------------- */
 
-/* Annotations may start as the formats of text do, such as SVG. */
+/* A file of annotations may start like a picture: with "<?xml" like SVG, or "BM" like BMP. */
 static bool is_sample(const char *file) {
     return !has_suffix(file, ".xml") && !has_suffix(file, ".txt") && !has_suffix(file, ".csv") &&
            !has_suffix(file, ".pdf") && is_picture(file);
 }
 
-/* Adds the paths of the pictures in and below the folder, until `found` has `most`. */
+/* Adds the paths of the pictures in and below the folder, until `found` has `most`. A search for
+ * one passes over folders that cannot be read. */
 static bool find_pictures(class_names *found, const char *folder, int depth, int64_t most) {
     listing entries = list_folder(folder);
     bool ok = entries.count >= 0 || most == 1 || refuse_folder(folder);
@@ -45,6 +46,7 @@ static bool has_picture(const char *folder) {
     return has_one;
 }
 
+/* Two folders with pictures are enough, or one that is named for a part. */
 bool holds_picture_folders(const char *folder) {
     listing entries = list_folder(folder);
     int classes = 0;
@@ -152,7 +154,7 @@ static void keep_one_channel(images *part) {
 /* If no subfolder is named for the training or the test part, they are all classes. */
 static bool assign_folders(role_map *parts, const char *folder) {
     listing entries = list_folder(folder);
-    bool ok = true;
+    bool ok = entries.count >= 0 || refuse_folder(folder);
     for (int i = 0; ok && i < entries.count; i++)
         if (is_folder(path_in(folder, name_in(entries, i)).text))
             ok = assign_role(parts, name_in(entries, i), role_of_folder(name_in(entries, i)),

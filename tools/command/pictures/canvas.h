@@ -1,5 +1,4 @@
-/* Scales a picture to a sample, row by row as it is decoded, so that it is never whole in memory.
- */
+/* Scales a picture to a sample, row by row as it is decoded, so it is never whole in memory. */
 #ifndef TOOLS_COMMAND_PICTURES_CANVAS_H
 #define TOOLS_COMMAND_PICTURES_CANVAS_H
 

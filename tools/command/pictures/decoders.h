@@ -15,6 +15,10 @@ bool decode_jpeg(FILE *stream, canvas *c);
 /* Sets the orientation from the TIFF structure, if that states one. */
 bool read_orientation(canvas *c, const uint8_t *tiff, size_t size);
 
+static inline bool refuse_for_memory(const canvas *c) {
+    return fail("out of memory while decoding %s", c->file);
+}
+
 static inline bool refuse_damaged(const canvas *c, const char *cause) {
     return fail("%s is damaged, or of a kind that cannot be decoded: %s; save it again as a PNG or "
                 "an 8-bit JPEG",

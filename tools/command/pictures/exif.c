@@ -14,20 +14,37 @@ static int64_t orientation_in(ExifData *data) {
     return 0;
 }
 
-bool read_orientation(canvas *c, const uint8_t *tiff, size_t size) {
-    bytes block = {0}; /* as in a JPEG, which is what libexif reads */
+/* libexif returns no status. Without memory it would drop the tag, and leave the picture sideways.
+ */
+static void on_log(ExifLog *log, ExifLogCode code, const char *domain, const char *format,
+                   va_list arguments, void *lacks_memory) {
+    (void)log, (void)domain, (void)format, (void)arguments;
+    *(bool *)lacks_memory |= code == EXIF_LOG_CODE_NO_MEMORY;
+}
+
+/* Returns false if memory runs out. */
+static bool load_block(canvas *c, const bytes *block) {
     ExifData *data = exif_data_new();
-    if (!data)
-        return fail("out of memory");
-    const bool ok = append(&block, EXIF_START, sizeof EXIF_START) && append(&block, tiff, size);
-    if (ok) {
+    ExifLog *log = exif_log_new();
+    bool lacks_memory = !data || !log;
+    if (!lacks_memory) {
+        exif_log_set_func(log, on_log, &lacks_memory);
+        exif_data_log(data, log);
         exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* add no tags */
-        exif_data_load_data(data, block.data, (unsigned)block.size);
+        exif_data_load_data(data, block->data, (unsigned)block->size);
         const int64_t orientation = orientation_in(data);
         if (orientation >= UPRIGHT && orientation <= LAST_ORIENTATION)
             c->orientation = (int)orientation;
     }
     exif_data_unref(data);
+    exif_log_unref(log);
+    return !lacks_memory;
+}
+
+bool read_orientation(canvas *c, const uint8_t *tiff, size_t size) {
+    bytes block = {0}; /* as in a JPEG, which is what libexif reads */
+    const bool ok = append(&block, EXIF_START, sizeof EXIF_START) && append(&block, tiff, size) &&
+                    (load_block(c, &block) || refuse_for_memory(c));
     free(block.data);
     return ok;
 }

@@ -24,6 +24,10 @@ static void give_up(decoder *d, const char *cause) {
 }
 
 static void on_error(j_common_ptr jpeg) {
+    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY) {
+        refuse_for_memory(((decoder *)jpeg)->canvas);
+        longjmp(((decoder *)jpeg)->escape, 1);
+    }
     char cause[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, cause);
     give_up((decoder *)jpeg, cause);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tools/command/pictures/decoders.h"
 #include "tools/command/support/text.h"
@@ -40,7 +41,13 @@ static const struct {
     {"PGM", 0, "P5"},
     {"PPM", 0, "P6"},
 };
-enum { FORMAT_PNG, FORMAT_JPEG, UNKNOWN_FORMAT = sizeof formats / sizeof *formats, NO_PICTURE };
+enum {
+    FORMAT_PNG,
+    FORMAT_JPEG,
+    UNKNOWN_FORMAT = sizeof formats / sizeof *formats,
+    UNREADABLE,
+    NO_PICTURE
+};
 
 /* Some formats have no mark, and a failed download may leave a web page under a picture's name. */
 static bool has_name_of_picture(const char *file) {
@@ -55,9 +62,13 @@ static bool has_name_of_picture(const char *file) {
  * and the brace that follow tell it apart. */
 static size_t format_of(const char *file) {
     char start[16] = {0};
-    FILE *stream = is_file(file) ? fopen(file, "rb") : NULL;
-    if (!stream)
+    struct stat status;
+    if (stat(file, &status) == 0 &&
+        !S_ISREG(status.st_mode)) /* looking at a pipe would use up its first bytes */
         return NO_PICTURE;
+    FILE *stream = fopen(file, "rb");
+    if (!stream) /* a link to nothing, say, which must not quietly drop out of a data set */
+        return has_name_of_picture(file) ? UNREADABLE : NO_PICTURE;
     const size_t size = fread(start, 1, sizeof start, stream);
     fclose(stream);
     if (memcmp(start, "\x93NUMPY", 6) == 0 || memcmp(start + 4, "\0\0\0\0{", 5) == 0)
@@ -96,7 +107,10 @@ static bool decode(canvas *c, size_t format) {
 
 #endif
 
+/* Call it right after format_of, which may have set errno. */
 static bool check_request(const char *file, size_t format, wgt_shape sample, double white) {
+    if (format == UNREADABLE)
+        return fail("cannot read %s: %s", file, strerror(errno));
     if (format > FORMAT_JPEG)
         return fail("%s is %s, but only PNG and JPEG pictures are read; convert it", file,
                     format < UNKNOWN_FORMAT ? formats[format].name : "in an unknown format");

@@ -4,8 +4,8 @@
 
 #include "tools/command/data/images.h"
 
-/* Whether the file has the signature of any common picture format. read_picture takes only PNG and
- * JPEG. */
+/* Whether the file has the signature or the name of any common picture format. read_picture takes
+ * only PNG and JPEG. */
 bool is_picture(const char *file);
 
 /* Makes one sample of this shape from the middle of the picture, with values from 0 to `white`. */

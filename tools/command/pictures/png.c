@@ -2,9 +2,24 @@
 #include "tools/command/pictures/decoders.h"
 
 #include <png.h>
+#include <stdlib.h>
+
+typedef struct decoder {
+    canvas *canvas;
+    bool lacks_memory;
+} decoder;
+
+/* libpng reports a failed allocation like damage, or only warns and drops the chunk. */
+static png_voidp on_allocation(png_structp png, png_alloc_size_t size) {
+    void *memory = malloc(size);
+    ((decoder *)png_get_mem_ptr(png))->lacks_memory |= !memory;
+    return memory;
+}
 
 static void on_error(png_structp png, png_const_charp cause) {
-    refuse_damaged(png_get_error_ptr(png), cause);
+    const decoder *d = png_get_error_ptr(png);
+    if (!d->lacks_memory)
+        refuse_damaged(d->canvas, cause);
     png_longjmp(png, 1);
 }
 
@@ -18,6 +33,7 @@ static void set_checks(png_structp png) {
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but tRNS */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* the canvas has its own */
+    png_set_chunk_malloc_max(png, 0); /* its 8 MB would also apply to a chunk that is skipped */
 }
 
 /* Asks for 16 bits each of red, green, blue and alpha, in this machine's byte order. */
@@ -70,13 +86,15 @@ static bool read_png(png_structp png, png_infop info, png_infop end, canvas *c) 
 }
 
 static bool decode_once(FILE *stream, canvas *c) {
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, c, on_error, on_warning);
+    decoder d = {c, false};
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &d, on_error, on_warning, &d,
+                                               on_allocation, NULL);
     png_infop info = png_create_info_struct(png), end = png_create_info_struct(png);
     rewind(stream);
     png_init_io(png, stream);
-    const bool ok = info && end ? read_png(png, info, end, c) : fail("out of memory");
+    const bool has_structs = info && end, ok = has_structs && read_png(png, info, end, c);
     png_destroy_read_struct(&png, &info, &end);
-    return ok;
+    return d.lacks_memory || !has_structs ? refuse_for_memory(c) : ok;
 }
 
 /* EXIF may come after the pixels. If it then swaps the width and height, the grid had the wrong
