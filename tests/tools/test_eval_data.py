@@ -8,13 +8,14 @@ from harness import ToolTest
 from tensor_files import npy, stripes, write_arrays, write_stripes
 
 PERFECT = "acc_test:1.000000"
+TRAIN = ["train", "--data", "data", "--model", "two-layer", "--batch-size", "8", "--save", "model"]
 
 
 class EvalDataTest(ToolTest):
     def setUp(self):
         super().setUp()
         self.data = write_files(write_stripes(self.folder / "data"), {"classes.txt": b"a\nb\nc\n"})
-        self.wengert("train", "--data", "data", "--batch-size", "8", "--save", "model")
+        self.wengert(*TRAIN)
 
     def other(self, names, numbers):
         """The test samples of the classes in `numbers`, which gives each its new label."""
@@ -35,7 +36,7 @@ class EvalDataTest(ToolTest):
 
     def test_a_file_of_names_may_spell_them_as_labels_may(self):
         write_files(self.data, {"classes.txt": b"ant\nbee\ncat"})
-        self.wengert("train", "--data", "data", "--batch-size", "8", "--save", "model", "--force")
+        self.wengert(*TRAIN, "--force")
         result = self.wengert(*self.other(b"CAT\nant\nbee", {0: 1, 1: 2, 2: 0}))
         self.assertIn(PERFECT, result.stdout)
         self.assertIn("'CAT' as 'cat'", result.stderr)
@@ -48,7 +49,7 @@ class EvalDataTest(ToolTest):
     def test_a_model_without_names_goes_by_numbers(self):
         (self.data / "classes.txt").unlink()
         (self.folder / "model").unlink()
-        self.wengert("train", "--data", "data", "--batch-size", "8", "--save", "model")
+        self.wengert(*TRAIN)
         self.assertIn(PERFECT, self.wengert(*self.other(b"x\ny\nz", {0: 0, 1: 1, 2: 2})).stdout)
 
     def test_another_folder_called_data_is_not_scored(self):

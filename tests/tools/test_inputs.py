@@ -18,7 +18,8 @@ class InputsTest(ToolTest):
     def train(self, shape, samples, descr="|u1", labels=TRAINING_LABELS):
         write_arrays(self.folder / "data", "train", shape, samples, labels, descr)
         (self.folder / "model").unlink(missing_ok=True)
-        self.wengert("train", "--data", "data", "--batch-size", "8", "--save", "model")
+        net = ["--model", "two-layer", "--batch-size", "8"]
+        self.wengert("train", "--data", "data", *net, "--save", "model")
 
     def give(self, shape, samples, descr="<f4", labels=LABELS, folder="new"):
         write_arrays(self.folder / folder, "test", shape, samples, labels, descr)

@@ -103,7 +103,7 @@ class ArraysTest(OwnDataTest):
         self.assert_refused(["train", "--data", self.archive({"X": X, "y": Y})], "libzip-dev")
 
     def test_idx_in_colour_with_wide_labels_and_other_names(self):
-        plain = self.saved(self.folder_of({"X.npy": X, "y.npy": Y}))[1]
+        plain = self.saved(self.folder_of({"X.npy": X, "y.npy": Y}), "--model", "two-layer")[1]
         x = idx([60, 6, 8, 3], channels_last(PIXELS))
         y = struct.pack(">4BI60i", 0, 0, 0x0C, 1, 60, *(label - 1 for label in LABELS))
         for pattern, test in [("{}-{}.idx{}-ubyte", "t10k"), ("emnist-x-{}-{}-idx{}-int", "test")]:

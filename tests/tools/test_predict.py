@@ -18,7 +18,8 @@ class PredictTest(ToolTest):
         super().setUp()
         from_notepad = " \r\n \r\n".join(NAMES).encode("utf-8-sig")
         write_files(write_stripes(self.folder / "data"), {"classes.txt": from_notepad})
-        self.wengert("train", "--data", "data", "--lr", "1e-3", "--hidden", "8", "--save", "model")
+        net = ["--model", "two-layer", "--lr", "1e-3", "--hidden", "8"]
+        self.wengert("train", "--data", "data", *net, "--save", "model")
         self.pixels, self.labels = stripes(30, (3, 6, 8), "test")
 
     def predictions(self, *inputs, model="model"):

@@ -49,7 +49,7 @@ class SavingTest(ToolTest):
 
     def test_ctrl_c_saves_within_an_epoch(self):
         write_stripes(self.folder / "data", count=30000, shape=(2, 2))
-        flags = "--hidden 8 --lr 1e-6 --batch-size 1 --epochs "
+        flags = "--model two-layer --hidden 8 --lr 1e-6 --batch-size 1 --epochs "
         self.assertEqual(self.interrupted(self.start(flags + "100000"), 1, signal.SIGINT), 130)
         steps = int(read_safetensors(self.file)[0]["progress"].split()[0])
         self.assertGreaterEqual(steps, 100)
@@ -70,7 +70,7 @@ class SavingTest(ToolTest):
         labels = [0, 1] * 240000
         files = {"x_train.npy": npy([480000, 1], labels), "y_train.npy": npy([480000], labels)}
         write_files(self.folder / "data/long", files)
-        flags = "--hidden none --batch-size 1 --validation 0 --epochs 1 --report report"
+        flags = "--model two-layer --hidden none --batch-size 1 --validation 0 --epochs 1 --report report"
         return [*self.start(flags), "--data", "data/long"]
 
     def test_a_hangup_saves(self):
@@ -89,7 +89,7 @@ class SavingTest(ToolTest):
         self.assert_stopped_and_saved()
 
     def test_a_resumed_run_takes_a_new_rate(self):
-        self.wengert(*self.start("--hidden 4 --epochs 1 --lr 1e-30"))
+        self.wengert(*self.start("--model two-layer --hidden 4 --epochs 1 --lr 1e-30"))
         first = read_safetensors(self.file)[1]["fc2.weight"]
         self.wengert("train", "--resume", "model", "--epochs", "2")
         self.assertEqual(read_safetensors(self.file)[1]["fc2.weight"], first)
@@ -99,7 +99,7 @@ class SavingTest(ToolTest):
         self.assertEqual(read_safetensors(self.file)[0]["lr"], "1e-3")
 
     def test_a_full_disk_leaves_the_earlier_file_whole(self):
-        self.wengert(*self.start("--epochs 1"))
+        self.wengert(*self.start("--model two-layer --epochs 1"))
         earlier = self.file.read_bytes()
 
         def fill_disk():

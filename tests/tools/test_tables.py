@@ -124,6 +124,20 @@ class TablesTest(ToolTest):
         self.train((self.folder / "t.csv").read_text(), *flags)
         self.assertEqual(read_safetensors(self.folder / "model")[1], chosen)
 
+    def test_an_option_changes_only_its_own_setting_of_the_chosen_recipe(self):
+        def settings(*flags):
+            self.train(CLEAN, *flags)
+            metadata = read_safetensors(self.folder / "model")[0]
+            results = ("curve", "history", "progress", "wengert.role")
+            return {k: v for k, v in metadata.items() if not k.startswith(results)}
+
+        chosen = settings()
+        for name, value in [("epochs", "2"), ("lr", "0.01"), ("hidden", "8"), ("batch-size", "9")]:
+            self.assertEqual(settings(f"--{name}", value), chosen | {name: value})
+        self.assertEqual(settings("--optimizer", "sgd")["lr"], "0.03")
+        self.assertEqual(settings("--model", "two-layer")["hidden"], "100")
+        self.assertIn("on 10 samples", self.wengert("check", "--data", "t.csv").stderr)
+
     def test_every_variant_gives_the_clean_files_model(self):
         clean = self.tensors(CLEAN)
         for name, text in {**VARIANTS, "gzip": gzip.compress(CLEAN.encode())}.items():

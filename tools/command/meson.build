@@ -53,6 +53,7 @@ command_sources = files(
   'formulas/results.c',
   'model/defaults.c',
   'model/graph.c',
+  'model/initialization.c',
   'model/inputs.c',
   'model/migration.c',
   'model/model.c',

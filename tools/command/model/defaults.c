@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "models/numbered.h"
+#include "tools/command/model/initialization.h"
 #include "tools/command/model/preprocessing.h"
 #include "tools/command/model/whitening.h"
 #include "tools/command/support/errors.h"
@@ -120,9 +120,11 @@ static bool suit_recipe(model *m, double size) {
 
 /* ---- A recipe for a user's own data ------------------------------------------------------ */
 
-/* Sets it as if it were typed, so that the options in the notes repeat the run. */
+/* Leaves a typed setting alone. The notes get the others as options, which repeat the run. */
 static bool choose(recipe *r, const char *name, const char *text, bytes *notes) {
-    set_as_typed(r, name, text);
+    if (was_typed(r, name))
+        return true;
+    set_text(r, name, text);
     return strcmp(name, "batch-norm") == 0 ? append_text(notes, " --no-batch-norm")
                                            : append_text(notes, " --%s %s", name, text);
 }
@@ -130,6 +132,7 @@ static bool choose(recipe *r, const char *name, const char *text, bytes *notes) 
 /* Larger data gets larger batches, and as many epochs as make about `steps` steps. */
 static bool choose_length(recipe *r, int64_t samples, double steps, double most_epochs,
                           bytes *notes) {
+    samples = r->train_size > 0 ? r->train_size : samples;
     const int64_t batch = samples < 4000 ? 32 : samples < 100000 ? 128 : 512;
     const double epochs = fmin(fmax(steps * (double)batch / (double)samples, 10), most_epochs);
     snprintf(r->batch_text, sizeof r->batch_text, "%" PRId64, batch);
@@ -138,9 +141,18 @@ static bool choose_length(recipe *r, int64_t samples, double steps, double most_
            choose(r, "epochs", r->epochs_text, notes);
 }
 
+/* The rate is one for Adam and its kin. Other optimizers get theirs from suit_recipe. */
+static bool choose_rate(recipe *r, bytes *notes) {
+    if (!is_adaptive(r) || r->optimizer == MUON)
+        return true;
+    const bool ok = choose(r, "lr", "3e-3", notes);
+    keep_setting(r, "lr");
+    return ok;
+}
+
 static bool choose_for_rows(recipe *r, int64_t samples, bytes *notes) {
     return choose(r, "hidden", "128,128", notes) && choose(r, "batch-norm", "no", notes) &&
-           choose(r, "dropout", "0.2", notes) && choose(r, "lr", "3e-3", notes) &&
+           choose(r, "dropout", "0.2", notes) && choose_rate(r, notes) &&
            choose_length(r, samples, 3000, 60, notes);
 }
 
@@ -156,56 +168,7 @@ static bool choose_recipe(model *m, const statistics *s, int64_t samples, bytes 
            append_text(notes, "%s\n", is_regression(r) ? " --loss squared" : "");
 }
 
-/* ---- Initialization ---------------------------------------------------------------------- */
-
-/* He initialization makes up for relu, which halves the activations' mean square. Other activations
- * need this factor on it: 1 / (sqrt(2) * f'(0)). */
-static double gain_after(int activation) {
-    if (activation == SIGMOID)
-        return 4 / sqrt(2);
-    return activation == TANH || activation == NO_ACTIVATION ? 1 / sqrt(2) : 1;
-}
-
-/* --init-scale auto. The first layer divides by the input's scale, the hidden layers preserve the
- * activations' scale, and the last has small weights, so that at first all classes are about
- * equally likely. Before a batch norm, smaller weights would only make the steps too long. */
-static bool add_scaled_layers(const model *m, double size) {
-    const hidden_layers *hidden = &m->recipe.hidden;
-    wgt_nn nn = model_layers(m, true);
-    nn.start = nn.start == WGT_START_GLOROT ? nn.start : WGT_START_HE;
-    wgt_tape_reset(m->tape);
-    wgt_var x = wgt_full(m->tape, WGT_FLOAT32, WGT_SHAPE(1, features_of(m->sample)), 0);
-    for (size_t i = 0; i <= hidden->count; i++) {
-        bool is_last = i == hidden->count;
-        const wgt_nn_options options = {.size = sizeof options,
-                                        .no_bias = m->recipe.batch_norm && !is_last};
-        nn.gain = (i == 0 ? 1 / size : gain_after(m->recipe.activation)) * (is_last ? 0.1 : 1);
-        nn.gain = options.no_bias ? 1 : nn.gain;
-        x = wgt_nn_linear(&nn, numbered("fc", i + 1).text, x,
-                          is_last ? m->classes.count : hidden->sizes[i], &options);
-    }
-    return model_has_room(m);
-}
-
-/* Makes the first filters of each convolution pass their input on, so that the whitened patches
- * reach the last layer from the first step (K. Jordan, 2024). */
-static bool start_from_identity(const model *m) {
-    bool ok = model_rehearse(m, true) && model_has_room(m);
-    wgt_discard(m->tape); /* batch norm's running statistics */
-    for (size_t i = 0; ok && i < m->recipe.hidden.count; i++) {
-        wgt_tape_reset(m->tape);
-        const wgt_var w = weight_of_layer(m, i);
-        const int64_t inputs = wgt_shape_of(w).size[1], outputs = wgt_shape_of(w).size[0];
-        const wgt_var ones = wgt_slice(wgt_eye(m->tape, WGT_FLOAT32, inputs), 0, 0, outputs, 1);
-        const wgt_var centres = wgt_reshape(ones, WGT_SHAPE(-1, inputs, 1, 1));
-        const wgt_var parts[] = {wgt_pad(wgt_pad(centres, 2, 1, 1, 0), 3, 1, 1, 0),
-                                 wgt_slice(w, 0, inputs, INT64_MAX, 1)};
-        wgt_assign(w, wgt_concat(parts, 2, 0));
-        wgt_commit(m->tape);
-        ok = model_has_room(m);
-    }
-    return ok;
-}
+/* ---- Fitting ----------------------------------------------------------------------------- */
 
 /* With few steps, batch norm's running statistics would never catch up with the weights. */
 static void shrink_batches(recipe *r, int64_t samples) {

@@ -5,8 +5,8 @@
 #include "tools/command/model/model.h"
 
 /* Fits a new model to its training samples: the preprocessing, and each setting that was not typed.
- * The model has its sample's shape and its classes already. `chosen` is NULL, or else the recipe
- * too is chosen, and a line that names it is added to that text. */
+ * The model has its sample's shape and its classes already. Unless `chosen` is NULL, the net is
+ * chosen too, and a line that names it and its settings is added to that text. */
 bool fit_model(model *m, split train, bytes *chosen);
 
 #endif

@@ -223,25 +223,14 @@ bool resolve_recipe(recipe *r) {
     return true;
 }
 
-/* Whether the setting says what is learned from which samples, or how it is computed. */
-static bool is_beside_recipe(const struct setting *s) {
-    return s->offset == AT(loss) || s->offset == AT(validation) || s->offset == AT(seed) ||
-           s->offset == AT(precision) || s->offset == AT(eager);
-}
-
 void set_default_model(recipe *r, const char *name) {
     set_default(r, "model", name);
     for (const struct setting *s = settings + 1; s < settings + SETTINGS; s++)
-        if (!is_beside_recipe(s))
+        if (s->offset != AT(loss) && s->offset != AT(validation))
             set_default(r, s->name, preset_of(s, r->name));
 }
 
-bool has_typed_recipe(const recipe *r) {
-    for (size_t i = 0; i < SETTINGS; i++)
-        if (r->typed[i] && !is_beside_recipe(&settings[i]))
-            return true;
-    return false;
-}
+bool has_typed_recipe(const recipe *r) { return was_typed(r, "model"); }
 
 void set_default(recipe *r, const char *name, const char *text) {
     if (!was_typed(r, name))
@@ -254,10 +243,7 @@ void set_text(recipe *r, const char *name, const char *text) {
     read_setting(r, i);
 }
 
-void set_as_typed(recipe *r, const char *name, const char *text) {
-    set_text(r, name, text);
-    r->typed[index_of(name)] = true;
-}
+void keep_setting(recipe *r, const char *name) { r->typed[index_of(name)] = true; }
 
 /* ---- From and to a file ------------------------------------------------------------------ */
 

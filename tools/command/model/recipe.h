@@ -70,10 +70,10 @@ const flag *with_recipe_flags(const flag *own, recipe *r, recipe_flags *table);
 bool resolve_recipe(recipe *r);
 
 /* Makes another model the default, and with it the defaults of the settings that were not typed.
- * The loss and the validation part stay. */
+ * The loss and the validation part stay, since the data has decided them. */
 void set_default_model(recipe *r, const char *name);
 
-/* Whether any setting was typed that says how to learn. */
+/* Whether --model names a recipe. Other options change only their own setting. */
 bool has_typed_recipe(const recipe *r);
 
 /* Gives a setting that was not typed another default. The text must outlive the recipe. */
@@ -82,8 +82,8 @@ void set_default(recipe *r, const char *name, const char *text);
 /* Gives any setting another value. The text must be valid, and outlive the recipe. */
 void set_text(recipe *r, const char *name, const char *text);
 
-/* The same, and no default then replaces it. */
-void set_as_typed(recipe *r, const char *name, const char *text);
+/* Treats a setting as typed, so that no default replaces it. */
+void keep_setting(recipe *r, const char *name);
 
 /* Takes the settings of a saved run, which must outlive the recipe. Only --epochs, --lr and
  * --lr-decay may have been typed with other values. A missing setting never gets a default, or
