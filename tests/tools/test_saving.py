@@ -145,6 +145,11 @@ class SavingTest(ToolTest):
                 else:
                     self.assertEqual(self.wengert("eval", "model").stdout, table)
 
+    def test_a_file_names_the_release_that_wrote_it(self):
+        self.wengert(*self.start("--model mlp --hidden 4 --epochs 1"))
+        release = read_safetensors(self.file)[0]["release"]
+        self.assertIn(release, self.wengert("--version").stdout.split())
+
     def test_damaged_files(self):
         self.wengert(*self.start("--model mlp --hidden 4 --epochs 2"))
         metadata, tensors = read_safetensors(self.file)
@@ -153,6 +158,7 @@ class SavingTest(ToolTest):
             ("wengert", "3", "format version 3"),
             ("channels", "middle", "its channels must be"),
             ("input-type", None, "input-type"),
+            ("batch-norm", None, 'has no "batch-norm"'),
             ("range", "0,1", "its range must be"),
             ("hidden", "x", "its hidden must be"),
             ("hidden", "1000000000", "needs [1000000000,144]"),

@@ -3,6 +3,8 @@
 #define TOOLS_COMMAND_MODEL_METADATA_H
 
 #define VERSION_KEY "wengert"
+#define RELEASE_KEY "release"
+#define CLASSES_KEY "classes"
 #define LAYOUT_KEY "channels"
 #define TYPE_KEY "input-type"
 #define WHITE_KEY "white"

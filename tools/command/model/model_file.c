@@ -66,7 +66,7 @@ static bool read_labelling(model *m, const char *file_name) {
 }
 
 static bool read_metadata(model *m, const char *file_name) {
-    const char *names = wgt_file_metadata(m->saved, "classes");
+    const char *names = wgt_file_metadata(m->saved, CLASSES_KEY);
     return read_key(m, file_name, WHITE_KEY, read_nonnegative, &m->white) &&
            read_key(m, file_name, LAYOUT_KEY, read_layout, &m->layout) &&
            read_key(m, file_name, TYPE_KEY, read_type, &m->type) &&
@@ -155,7 +155,7 @@ static bool narrow_tensors(model *m, const char *file_name) {
     return ok;
 }
 
-/* Nor does such a file say which tensors take gradients. */
+/* A file from another writer does not say which tensors take gradients, so their names decide. */
 static void set_roles(const model *m) {
     for (size_t i = 0; i < wgt_store_count(m->store); i++) {
         const char *name = wgt_store_name(m->store, i);
@@ -227,7 +227,8 @@ bool model_describe(const model *m, wgt_file *file) {
     snprintf(range, sizeof range, "%.17g,%.17g,%.17g", m->range.low, m->range.high, m->faint_peak);
     const char *const pairs[][2] = {
         {VERSION_KEY, VERSION},
-        {"classes", names},
+        {RELEASE_KEY, wgt_version()},
+        {CLASSES_KEY, names},
         {LAYOUT_KEY, layout_name(m->layout)},
         {TYPE_KEY, type_name(m->type)},
         {WHITE_KEY, white},
