@@ -23,7 +23,7 @@ bool add_class_name(class_names *classes, const char *text, size_t length);
  * for messages. */
 bool add_class_names(class_names *classes, const char *lines, const char *origin);
 
-/* The name of a class that has only a number. */
+/* A number as text, such as the name of a class that has no other. */
 typedef struct numeral {
     char text[32];
 } numeral;

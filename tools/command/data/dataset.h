@@ -20,8 +20,8 @@ typedef struct dataset {
     bytes notes;           /* lines for the log, on how it was read */
 } dataset;
 
-/* TEST_PART is that part or, of data that has no parts, all. PARTS_AT_HAND is the test part, and
- * the others too if their files are there. */
+/* Which parts to read. TEST_PART reads the test part, or all the samples if the data has no parts.
+ * PARTS_AT_HAND reads the test part, and the others too if their files are there. */
 typedef enum dataset_parts { ALL_PARTS, TEST_PART, PARTS_AT_HAND } dataset_parts;
 
 /* What a model asks of the readers. */

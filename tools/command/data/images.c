@@ -16,6 +16,7 @@ int64_t largest_label(const images *part) {
     return largest;
 }
 
+/* Whether rounding to float32 would move a value by over a thousandth of the feature's range. */
 static bool is_blurred_by_float32(const images *part, size_t feature) {
     const double *values = (const double *)part->pixels.data + feature;
     const size_t features = (size_t)features_of(part->sample);

@@ -19,8 +19,7 @@ wgt_shape channels_last(wgt_shape image);
 /* The shape [channels, height, width] of an image that has these axes in this layout. */
 wgt_shape image_shape(wgt_shape axes, layout order);
 
-/* Takes each sample as an image of this shape, stored in this layout, and puts its channels first.
- */
+/* Takes each sample as an image of this shape in this layout, and puts its channels first. */
 bool arrange_images(images *part, wgt_shape image, layout order);
 
 #endif

@@ -98,8 +98,8 @@ bool make_splits(splits *parts, const dataset *data, double share) {
     return true;
 }
 
-/* One from each of `count` equal stretches. The first few, or every k-th, may all be of one class.
- */
+/* Takes one at random from each of `count` equal stretches, since the first few samples, or every
+ * k-th, may all be of one class. */
 bool draw_samples(images *drawn, split part, int64_t count) {
     drawn->type = part.type;
     drawn->sample = WGT_SHAPE(part.features);

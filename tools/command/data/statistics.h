@@ -15,7 +15,7 @@ typedef struct value_range {
 typedef struct statistics {
     double *mean, *variance; /* of each feature */
     value_range range;
-    double faint_peak; /* the 5th percentile of the nonzero samples' peaks */
+    double faint_peak; /* the peak that 95% of the nonzero samples reach */
     bool is_whole;     /* every value is a whole number */
 } statistics;
 

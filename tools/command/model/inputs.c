@@ -122,9 +122,10 @@ static bool is_mostly_far(split part, int64_t feature, double mean, double devia
     return 2 * near < count;
 }
 
-/* Only a table's categories and gaps, which have no unit, may be far from their mean. */
-static bool excuse_feature(const model *m, int64_t feature, double mean, double deviation,
-                           const char *origin) {
+/* Fails for a feature that is far from its mean, unless it is a table's category or marks a gap:
+ * those are 0 or 1, and have no unit to get wrong. */
+static bool check_far_feature(const model *m, int64_t feature, double mean, double deviation,
+                              const char *origin) {
     char name[128];
     snprintf(name, sizeof name, "feature %" PRId64, feature);
     if (column_count(&m->columns) > 0) {
@@ -154,7 +155,7 @@ static bool check_features(const model *m, split part, const char *origin) {
     bool ok = tape_ok(m->tape);
     for (int64_t j = 0; ok && j < part.features; j++)
         ok = !is_mostly_far(part, j, mean[j], deviation[j]) ||
-             excuse_feature(m, j, mean[j], deviation[j], origin);
+             check_far_feature(m, j, mean[j], deviation[j], origin);
     free(mean);
     return ok;
 }

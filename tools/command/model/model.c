@@ -19,7 +19,7 @@ enum {
     CHUNK_SCORES = 1 << 20,  /* the most in a chunk, which matters with thousands of classes */
 };
 
-/* ---- The graph --------------------------------------------------------------------------- */
+/* ---- The net ----------------------------------------------------------------------------- */
 
 static wgt_var leaky_relu(wgt_var x) { return wgt_leaky_relu(x, wgt_constant(x.tape, 0.01)); }
 
@@ -56,7 +56,8 @@ static wgt_var dense_scores(const model *m, const wgt_nn *nn, layer_hook hook, w
 
 static wgt_var convnet_scores(const model *m, const wgt_nn *nn, layer_hook hook, wgt_var x) {
     const recipe *r = &m->recipe;
-    const uint64_t pooling = is_whitened(r) ? 1 + 4 + 16 : 1 + 2 + 8;
+    /* Blocks 1, 3 and 5 pool in the whitened net, and 1, 2 and 4 in the other. */
+    const uint64_t pooling = is_whitened(r) ? 1 << 0 | 1 << 2 | 1 << 4 : 1 << 0 | 1 << 1 | 1 << 3;
     const conv_net net = {r->hidden.count,  r->hidden.sizes,
                           m->classes.count, activations[r->activation],
                           r->batch_norm,    hook,

@@ -23,7 +23,7 @@ typedef struct model {
     value_range range;
     double faint_peak;
     double white;    /* what a white pixel was in training; 0 if the samples were no pictures */
-    bool is_float64; /* its weights are, as in a gradient check */
+    bool is_float64; /* its weights are float64, as in a gradient check */
     wgt_store *store;
     wgt_file *saved; /* the file that it came from, if any */
     wgt_pool *pool;
@@ -37,7 +37,7 @@ typedef struct model {
 bool model_open(model *m, int threads);
 void model_close(model *m);
 
-/* Gives `copy` tensors of its own, and lends it all else, so it must not outlive `m`. Call
+/* Gives `copy` tensors of its own, and shares all else with it, so it must not outlive `m`. Call
  * model_close_copy even after a failure. */
 bool model_copy(model *copy, const model *m);
 void model_close_copy(model *copy);
@@ -66,6 +66,7 @@ static inline size_t layer_count(const model *m) { return m->recipe.hidden.count
 layer_name name_of_layer(const model *m, size_t layer);
 wgt_var weight_of_layer(const model *m, size_t layer);
 
+/* The settings with which layers use the model's store, and make their first weights. */
 wgt_nn model_layers(const model *m, bool training);
 
 /* A graph that is replayed from plans, or under --eager recorded afresh for each run. */

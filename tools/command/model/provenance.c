@@ -58,7 +58,7 @@ static bool split_by_recipe(splits *parts, dataset *data, const recipe *r) {
 
 bool split_as_saved(splits *parts, dataset *data, const model *m, const char *file_name,
                     const char *cure) {
-    const char *folder = data->source.text;
+    const char *source = data->source.text;
     for (int part = 0; m->sample.rank != IMAGE_RANK && part < PARTS; part++)
         data->parts[part].has_file_order = false; /* the fingerprints vouch for the order */
     if (!conform_dataset(m, data))
@@ -68,8 +68,8 @@ bool split_as_saved(splits *parts, dataset *data, const model *m, const char *fi
         return false;
     bool compared = false;
     size_t different = first_difference(m, data, parts, &compared);
-    if (different ==
-        TRAINING) { /* the fingerprint also tells whether the run shuffled its samples */
+    if (different == TRAINING) {
+        /* The file does not say whether the run shuffled its samples, so both orders are tried. */
         shuffle_samples(&data->parts[TRAINING]);
         if (!split_by_recipe(parts, data, &m->recipe))
             return false;
@@ -78,7 +78,7 @@ bool split_as_saved(splits *parts, dataset *data, const model *m, const char *fi
     if (different < PARTS)
         return fail(
             "%s was trained on other data than those in %s, whose %s samples or labels differ; %s",
-            file_name, folder, name_of_part((int)different), cure);
+            file_name, source, name_of_part((int)different), cure);
     return compared || !wgt_file_metadata(m->saved, FINGERPRINT_KEY) ||
-           fail("nothing shows that %s holds the data of %s; %s", folder, file_name, cure);
+           fail("nothing shows that %s holds the data of %s; %s", source, file_name, cure);
 }

@@ -14,7 +14,7 @@ typedef struct provenance {
 void note_provenance(provenance *p, const dataset *data, const splits *parts);
 bool write_provenance(const provenance *p, wgt_file *file);
 
-/* The folder that a loaded model names, or NULL. */
+/* The data's file or folder that a loaded model names, or NULL. */
 const char *saved_folder(const model *m);
 
 /* Splits the data as the loaded model's run did, and fails if its fingerprints differ. The training

@@ -69,7 +69,7 @@ static const char *read_yes_or_no(const char *text, void *target) {
 /* The first settings say what the net is. The others say only how it is trained. */
 enum { NET_SETTINGS = 4 };
 
-/* The choices are in the order of their enums. */
+/* A choice lists its words in the order of its enum. */
 static const struct setting {
     const char *name, *placeholder;
     size_t offset;
