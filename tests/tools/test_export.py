@@ -61,6 +61,7 @@ class ExportTest(ToolTest):
             pixels = convert(stripes(count, (3, 6, 8), part)[0])
             files[f"x_{part}.npy"] = npy([count, *shape], pixels, descr)
         write_files(write_stripes(self.folder / "data"), files)
+        options = options if "--model" in options else ("--model", "two-layer", *options)
         self.wengert("train", "--data", "data", "--epochs", "2", *options, "--save", "model")
 
     def assert_predicts(self, batch, sample, *options, pixels=PIXELS, offset=0):

@@ -70,8 +70,8 @@ class SavingTest(ToolTest):
         labels = [0, 1] * 240000
         files = {"x_train.npy": npy([480000, 1], labels), "y_train.npy": npy([480000], labels)}
         write_files(self.folder / "data/long", files)
-        flags = "--model two-layer --hidden none --batch-size 1 --validation 0 --epochs 1 --report report"
-        return [*self.start(flags), "--data", "data/long"]
+        flags = "--model two-layer --hidden none --batch-size 1 --validation 0 --epochs 1"
+        return [*self.start(flags), "--report", "report", "--data", "data/long"]
 
     def test_a_hangup_saves(self):
         self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
