@@ -61,6 +61,7 @@ class ArraysTest(ToolTest):
             ("x_train.npy", npy([0, 3], []), "holds no data"),
             ("x_train.npy", npy([], [1]), "holds one number"),
             ("x_train.npy", npy([90, 3], [0]), "x_train.npy"),
+            ("y_test.npy", npy([1], [0]).replace(b"'<f4'", b"'|O' "), "y.astype(str)"),
             ("y_test.npy", None, "y_test.npy is missing"),
             ("y_train.npy", npy([90], [0] * 90), "every training label is 0"),
             ("y_train.npy", npy([90], [2] * 90), "every training label is 2"),

@@ -30,7 +30,7 @@ static bool index_classes(class_index *index, const class_names *classes) {
 /* The number of the only class of this name, or -1. */
 static int64_t find_class(const class_index *index, const char *name, spellings *respelled) {
     const int64_t i = find_word(&index->names, name);
-    if (i < 0)
+    if (i < 0 || i >= index->names.list.count)
         return -1;
     add_spelling(respelled, name, index->names.list.names[i]);
     return index->numbers[i];

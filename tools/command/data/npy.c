@@ -47,7 +47,8 @@ typedef struct strings {
     size_t unit;   /* bytes to a character: 4 for the type '<U', or 1 for '|S'; 0 for no strings */
     size_t length; /* the most characters of one */
     size_t count;
-    size_t start; /* of the first in the file */
+    size_t start;     /* of the first in the file */
+    bool are_pickled; /* Python objects, as pandas gives for a column of text */
 } strings;
 
 /* Reads a header as NumPy writes it for a list of strings. */
@@ -59,9 +60,9 @@ static strings strings_in(const uint8_t *file, size_t size) {
     const char *wide = strstr(header, "'<U"), *type = wide ? wide : strstr(header, "'|S");
     const char *shape = strchr(header, '(');
     if (!type || !shape)
-        return (strings){0};
+        return (strings){.are_pickled = strstr(header, "'|O'") != NULL};
     return (strings){wide ? 4 : 1, strtoul(type + 3, NULL, 10), strtoul(shape + 1, NULL, 10),
-                     10 + (size_t)(file[8] | file[9] << 8)};
+                     10 + (size_t)(file[8] | file[9] << 8), false};
 }
 
 /* Appends UTF-32 as UTF-8, or a byte as it is. The NULs that pad a string are dropped. */
@@ -94,6 +95,10 @@ static bool read_strings(array *a, const bytes *contents, strings s, const char 
 
 bool decode_npy(array *a, const bytes *contents, const char *origin) {
     const strings s = strings_in(contents->data, contents->size);
+    if (s.are_pickled)
+        return fail(
+            "%s holds Python objects; save labels as y.astype(str), and samples as X.astype(float)",
+            origin);
     return s.unit ? read_strings(a, contents, s, origin) : read_numbers(a, contents, origin);
 }
 
@@ -104,7 +109,8 @@ static bool holds_strings(const char *file) {
         return false;
     const size_t size = fread(start, 1, sizeof start, stream);
     fclose(stream);
-    return strings_in(start, size).unit != 0;
+    const strings s = strings_in(start, size);
+    return s.unit != 0 || s.are_pickled;
 }
 
 bool read_npy(array *a, const char *file) {

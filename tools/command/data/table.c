@@ -97,21 +97,22 @@ static bool name_columns(data_table *t, const cell_row *header) {
     return true;
 }
 
-/* Takes the header out of the rows, and the census of those that are left. */
-static const cell_row *take_header(data_table *t, const word_set *known) {
+/* Takes the header out of the rows, and counts the others in the census. Returns whether there is a
+ * header, which is then the row above the first. */
+static bool take_header(data_table *t, const word_set *known) {
     cells *c = &t->cells;
     const cell_row *first = c->rows;
     c->rows++, c->height--;
     for (size_t i = 0; i < c->height; i++)
         add_to_census(t, &c->rows[i]);
     if (is_header(t, first, known))
-        return first;
+        return true;
     c->rows--, c->height++;
     add_to_census(t, first);
     if (c->title_rows == 0 || !is_short_header(t, first - 1))
-        return NULL;
+        return false;
     c->title_rows--;
-    return first - 1;
+    return true;
 }
 
 /* A spreadsheet's row of sums would be one sample, far larger than all the others. */
@@ -134,13 +135,12 @@ bool read_table(data_table *t, const char *file, const word_set *known, number_s
     t->census = read_cells(c, file) ? allocate(c->width, sizeof *t->census) : NULL;
     if (!t->census)
         return false;
-    const cell_row *header = take_header(t, known);
-    t->has_header = header != NULL;
+    t->has_header = take_header(t, known);
     for (size_t i = 0; i < c->width; i++)
         t->marks |= is_numeric(&t->census[i]) ? t->census[i].marks : 0;
     if (c->height == 0)
         return fail("%s has a header and no rows", file);
-    return name_columns(t, header) && check_no_totals(c);
+    return name_columns(t, t->has_header ? c->rows - 1 : NULL) && check_no_totals(c);
 }
 
 void table_free(data_table *t) {

@@ -9,17 +9,28 @@
 #include "core/base/utf8.h"
 #include "tools/command/support/errors.h"
 
+/* Knows the case of letters beyond ASCII. It is opened before the first such letter joins a set. */
+static locale_t unicode;
+
+static bool open_locale_for(const char *word) {
+    while (!unicode && *word && (unsigned char)*word < 0x80)
+        word++;
+    if (unicode || !*word)
+        return true;
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    return unicode || fail("words beyond ASCII need the locale C.UTF-8, which is not installed, or "
+                           "memory has run out");
+}
+
 /* Reads one character in lower case, whatever the user's locale, and a full-width one as ASCII. A
  * byte that is not UTF-8 stands for itself. */
 static uint32_t next_in_lower_case(const char **text) {
-    static locale_t unicode;
     const wgi_utf8_character c = wgi_utf8_decode(*text);
     uint32_t code = c.length ? c.code : (unsigned char)**text;
     *text += c.length ? c.length : 1;
     code -= code >= 0xff01 && code <= 0xff5e ? 0xfee0 : 0;
     if (code < 0x80)
         return code >= 'A' && code <= 'Z' ? code - 'A' + 'a' : code;
-    unicode = unicode ? unicode : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     return unicode ? (uint32_t)towlower_l((wint_t)code, unicode) : code;
 }
 
@@ -108,7 +119,7 @@ static bool grow(word_set *set) {
 }
 
 int64_t add_word(word_set *set, const char *word) {
-    if (2 * (size_t)set->list.count >= set->capacity && !grow(set))
+    if (!open_locale_for(word) || (2 * (size_t)set->list.count >= set->capacity && !grow(set)))
         return -1;
     uint32_t *slot = slot_of(set, word);
     if (!*slot && add_class_name(&set->list, word, strlen(word)))

@@ -19,7 +19,7 @@ int compare_words(const char *a, const char *b);
 /* The word's index in the list, or -1. */
 int64_t find_word(const word_set *set, const char *word);
 
-/* Adds the word if it is new, and returns its index; -1 if there is no memory. */
+/* Adds the word if it is new, and returns its index; -1 after an error. */
 int64_t add_word(word_set *set, const char *word);
 
 void words_free(word_set *set);

@@ -89,6 +89,8 @@ static bool open_format(model *m, const char *file_name) {
             "%s is of format version %s, and this wengert reads up to version %s; update it",
             file_name, version, VERSION);
     wgt_var mean = wgt_param(m->tape, m->store, INPUT_MEAN);
+    if (wgt_tape_status(m->tape) == WGT_ERROR_MEMORY)
+        return tape_ok(m->tape);
     m->sample = wgt_shape_of(mean);
     if ((m->sample.rank != 1 && m->sample.rank != IMAGE_RANK) || wgt_size(mean) == 0 ||
         (wgt_type_of(mean) != WGT_FLOAT32 && wgt_type_of(mean) != WGT_FLOAT64))

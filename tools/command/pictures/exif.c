@@ -1,6 +1,7 @@
 /* Reads the EXIF orientation. A camera stores pixels in its sensor's order, however it was held. */
 #include "tools/command/pictures/decoders.h"
 
+#include <errno.h>
 #include <libexif/exif-data.h>
 #include <stdlib.h>
 
@@ -14,31 +15,21 @@ static int64_t orientation_in(ExifData *data) {
     return 0;
 }
 
-/* libexif returns no status. Without memory it would drop the tag, and leave the picture sideways.
- */
-static void on_log(ExifLog *log, ExifLogCode code, const char *domain, const char *format,
-                   va_list arguments, void *lacks_memory) {
-    (void)log, (void)domain, (void)format, (void)arguments;
-    *(bool *)lacks_memory |= code == EXIF_LOG_CODE_NO_MEMORY;
-}
-
-/* Returns false if memory runs out. */
+/* Returns false if memory runs out. libexif then drops the tag, which would leave the picture
+ * sideways, and only errno shows it. */
 static bool load_block(canvas *c, const bytes *block) {
     ExifData *data = exif_data_new();
-    ExifLog *log = exif_log_new();
-    bool lacks_memory = !data || !log;
-    if (!lacks_memory) {
-        exif_log_set_func(log, on_log, &lacks_memory);
-        exif_data_log(data, log);
-        exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* add no tags */
-        exif_data_load_data(data, block->data, (unsigned)block->size);
-        const int64_t orientation = orientation_in(data);
-        if (orientation >= UPRIGHT && orientation <= LAST_ORIENTATION)
-            c->orientation = (int)orientation;
-    }
+    if (!data)
+        return false;
+    exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* add no tags */
+    errno = 0;
+    exif_data_load_data(data, block->data, (unsigned)block->size);
+    const bool has_memory = errno != ENOMEM;
+    const int64_t orientation = orientation_in(data);
+    if (orientation >= UPRIGHT && orientation <= LAST_ORIENTATION)
+        c->orientation = (int)orientation;
     exif_data_unref(data);
-    exif_log_unref(log);
-    return !lacks_memory;
+    return has_memory;
 }
 
 bool read_orientation(canvas *c, const uint8_t *tiff, size_t size) {
