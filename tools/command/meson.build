@@ -19,6 +19,7 @@ command_sources = files(
   'view.c',
   'data/arrays.c',
   'data/cells.c',
+  'data/census.c',
   'data/cifar.c',
   'data/classes.c',
   'data/column_choice.c',

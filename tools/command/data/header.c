@@ -46,9 +46,9 @@ static bool lists_years(const cells *below, const cell_row *row) {
     return (rises > 0) != (falls > 0) && dated_columns <= (rises + falls) / 2;
 }
 
-static bool has_text_above_numbers(const data_table *t, const cell_row *row) {
-    for (size_t i = 0; i < t->cells.width; i++)
-        if (is_text(cell_in(&t->cells, row, i)) && is_numeric(&t->census[i]))
+static bool has_text_above_numbers(const cells *below, const census *columns, const cell_row *row) {
+    for (size_t i = 0; i < below->width; i++)
+        if (is_text(cell_in(below, row, i)) && is_numeric(&columns[i]))
             return true;
     return false;
 }
@@ -66,20 +66,19 @@ static bool has_known_name(const cells *c, const cell_row *row, const word_set *
     return false;
 }
 
-bool is_header(const data_table *t, const cell_row *row, const word_set *known) {
-    const cells *below = &t->cells;
+bool is_header(const cells *below, const census *columns, const cell_row *row,
+               const word_set *known) {
     if (known->list.count > 0) /* "0,1" is more likely a sample */
         return has_known_name(below, row, known) ||
                (below->width > 2 && counts_columns(below, row));
-    return has_text_above_numbers(t, row) || counts_columns(below, row) ||
+    return has_text_above_numbers(below, columns, row) || counts_columns(below, row) ||
            names_target(below, row) || lists_years(below, row);
 }
 
 /* A title with commas in it may be one cell short too, but row names are never fractions. */
-bool is_short_header(const data_table *t, const cell_row *row) {
-    const cells *below = &t->cells;
+bool is_short_header(const cells *below, const census *columns, const cell_row *row) {
     if (row->count < 2 || row->count + 1 != below->width ||
-        (is_numeric(&t->census[0]) && t->census[0].marks))
+        (is_numeric(&columns[0]) && columns[0].marks))
         return false;
     for (size_t i = 0; i < row->count; i++)
         if (!*cell_in(below, row, i))

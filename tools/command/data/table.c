@@ -11,38 +11,7 @@
 #include "tools/command/data/numerals.h"
 #include "tools/command/support/errors.h"
 
-/* ---- Cells ------------------------------------------------------------------------------- */
-
-bool is_missing(const char *cell) {
-    static const char *const spellings[] = {"", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL"};
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
-        if (strcasecmp(cell, spellings[i]) == 0)
-            return true;
-    return false;
-}
-
-/* Among text, these are categories. */
-static bool is_missing_number(const char *cell) {
-    return is_missing(cell) || strcasecmp(cell, "none") == 0 || strcmp(cell, "-") == 0;
-}
-
-bool is_text(const char *cell) { return !marks_that_fit(cell) && !is_missing_number(cell); }
-
-static void add_to_census(data_table *t, const cell_row *row) {
-    for (size_t i = 0; i < t->cells.width; i++) {
-        census *found = &t->census[i];
-        const char *cell = cell_in(&t->cells, row, i);
-        const unsigned marks = marks_that_fit(cell);
-        if (marks)
-            found->numbers++, found->marks |= marks == EITHER_MARK ? 0 : marks;
-        else if (!is_missing_number(cell) && (found->texts++ == 0 || row < found->first_text))
-            found->first_text = row;
-    }
-}
-
-bool is_numeric(const census *c) {
-    return c->numbers > c->texts && (c->texts <= 1 || 10 * c->texts < c->numbers);
-}
+/* ---- Numbers ----------------------------------------------------------------------------- */
 
 unsigned likely_mark(const data_table *t, size_t column, const char *cell) {
     const unsigned shown = t->census[column].marks ? t->census[column].marks : t->marks;
@@ -104,12 +73,12 @@ static bool take_header(data_table *t, const word_set *known) {
     const cell_row *first = c->rows;
     c->rows++, c->height--;
     for (size_t i = 0; i < c->height; i++)
-        add_to_census(t, &c->rows[i]);
-    if (is_header(t, first, known))
+        add_to_census(t->census, c, &c->rows[i]);
+    if (is_header(c, t->census, first, known))
         return true;
     c->rows--, c->height++;
-    add_to_census(t, first);
-    if (c->title_rows == 0 || !is_short_header(t, first - 1))
+    add_to_census(t->census, c, first);
+    if (c->title_rows == 0 || !is_short_header(c, t->census, first - 1))
         return false;
     c->title_rows--;
     return true;

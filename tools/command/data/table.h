@@ -2,15 +2,8 @@
 #ifndef TOOLS_COMMAND_DATA_TABLE_H
 #define TOOLS_COMMAND_DATA_TABLE_H
 
-#include "tools/command/data/cells.h"
+#include "tools/command/data/census.h"
 #include "tools/command/data/words.h"
-
-/* The counts of a column's numbers and texts. Missing cells are neither. */
-typedef struct census {
-    size_t numbers, texts;
-    const cell_row *first_text;
-    unsigned marks; /* of the numbers that fit only one decimal mark */
-} census;
 
 /* How a file writes its numbers. Zeros if none of them shows it. */
 typedef struct number_style {
@@ -31,14 +24,6 @@ typedef struct data_table {
  * table_free even after a failure. */
 bool read_table(data_table *t, const char *file, const word_set *known, number_style usual);
 void table_free(data_table *t);
-
-bool is_missing(const char *cell);
-
-/* Neither a number nor missing. */
-bool is_text(const char *cell);
-
-/* Whether the column holds numbers, with perhaps a few cells that are mistakes. */
-bool is_numeric(const census *c);
 
 /* For "1,234" or "1.234": the decimal mark that the column's other numbers show, or else the
  * file's, or else that of a training table with the same separator, or else the one that goes with
