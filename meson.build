@@ -190,7 +190,9 @@ subdir('tools/cmake')
 subdir('models')
 subdir('tools')
 
-cmocka = dependency('cmocka', required: get_option('tests'))
+# The tests use the GNU linker's --wrap.
+tests = get_option('tests').require(system not in ['darwin', 'wasi'])
+cmocka = dependency('cmocka', required: tests)
 if cmocka.found()
   subdir('tests')
 endif

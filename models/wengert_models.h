@@ -122,8 +122,9 @@ WGT_API wgt_var wgt_nn_attention(const wgt_nn *nn, const char *name, wgt_var x, 
  * the cache from its position on, and attends to all that the cache then holds. The cache's store
  * has them as the data "name.keys" and "name.values", [..., slots, width], and their count as
  * "name.length". Those are added if they are missing, and change by assignment, so one plan serves
- * every position. Going back, as to 0 for a new sequence, forgets what came later. A position that
- * skips some, or runs past the last slot, is WGT_ERROR_VALUE. `options` may not have a position. */
+ * every position. Going back, as to 0 for a new sequence, forgets what came later, except a NaN or
+ * an infinity among the values. A position that skips some, or runs past the last slot, is
+ * WGT_ERROR_VALUE. `options` may not have a position. */
 WGT_API wgt_var wgt_nn_cached_attention(const wgt_cache *cache, const char *name, wgt_var q,
                                         wgt_var k, wgt_var v, const wgt_attention_options *options);
 

@@ -10,6 +10,7 @@ from harness import ROOT, ToolTest
 from tensor_files import read_safetensors, stripes, write_arrays, write_stripes
 
 DIGITS = ROOT / "tools/digits"
+TWO_LAYER = "--model two-layer"
 SMALL_MLP = "--model mlp --hidden 32 --batch-size 32"
 
 
@@ -38,17 +39,17 @@ class DefaultsTest(ToolTest):
         pixels, labels = digits()
         self.write((8, 8), [15 * x for x in pixels], labels, "|u1")
         for flags in ["--hidden 100,100,100", "--hidden " + ",".join(["100"] * 6), "--init he"]:
-            self.assertGreater(self.train(f"--batch-size 20 {flags}"), 0.8, flags)
-        self.train("--lr 1e-30")
+            self.assertGreater(self.train(f"{TWO_LAYER} --batch-size 20 {flags}"), 0.8, flags)
+        self.train(f"{TWO_LAYER} --lr 1e-30")
         for name in ("fc1.weight", "fc2.weight"):
             self.assertAlmostEqual(self.deviation(name), 1e-3, delta=1e-4)
-        self.train("--lr 1e-30 --hidden 100,100")
+        self.train(f"{TWO_LAYER} --lr 1e-30 --hidden 100,100")
         self.assertAlmostEqual(self.deviation("fc2.weight"), math.sqrt(2 / 100), delta=0.01)
 
     def test_the_rate_suits_the_optimizer(self):
         pixels, labels = digits()
         self.write((8, 8), pixels, labels, "|u1")
-        for model in ("--batch-size 32", SMALL_MLP):
+        for model in (f"{TWO_LAYER} --batch-size 32", SMALL_MLP):
             for name in ("sgd", "momentum", "adam", "rmsprop"):
                 self.assertGreater(self.train(f"{model} --optimizer {name}"), 0.82, (model, name))
 
@@ -66,7 +67,7 @@ class DefaultsTest(ToolTest):
         ]:
             self.write((8, 8), values, labels, descr)
             trained = values[: 1151 * 64]
-            for flags in ("--batch-size 32", SMALL_MLP):
+            for flags in (f"{TWO_LAYER} --batch-size 32", SMALL_MLP):
                 self.assertGreater(self.train(flags), 0.78, flags)
                 self.assertAlmostEqual(self.tensors["input.mean"][2][0], statistics.fmean(trained))
                 self.assertAlmostEqual(self.tensors["input.std"][2][0], statistics.pstdev(trained))

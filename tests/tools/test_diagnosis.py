@@ -78,7 +78,7 @@ class DiagnosisTest(ToolTest):
         noise = random.Random(1)
         rows = [noise.gauss(0, 1) for _ in range(600 * 20)]
         write_arrays(self.folder, "train", (20,), rows, [noise.randrange(4) for _ in range(600)])
-        flags = "train --data . --validation 0.5 --epochs 60 --lr-decay 1"
+        flags = "train --data . --model two-layer --validation 0.5 --epochs 60 --lr-decay 1"
         self.assertIn("by heart", self.diagnosis(*flags.split())[1])
 
     def test_it_leaves_the_model_as_it_is(self):

@@ -34,7 +34,7 @@ class ManyClassesTest(ToolTest):
     def run_all(self, rows):
         self.write_data(rows)
         train = "train --data data --hidden 4 --epochs 1 --batch-size 16 --validation 0.5 --json"
-        train += " --lr 1 --init-scale 0.5 --save m --force"
+        train += " --model two-layer --lr 1 --init-scale 0.5 --save m --force"
         commands = [train, "eval m --json", "predict m data/x_test.npy --top 1"]
         return zip(*(self.measured(*command.split()) for command in commands), strict=True)
 

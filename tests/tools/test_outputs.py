@@ -7,7 +7,7 @@ from fake_data import write_files
 from harness import USAGE, ToolTest
 from tensor_files import read_safetensors, write_stripes
 
-TRAIN = ["train", "--data", "data", "--hidden", "4", "--epochs", "1"]
+TRAIN = ["train", "--data", "data", "--model", "two-layer", "--hidden", "4", "--epochs", "1"]
 WRITERS = {
     "model": [*TRAIN, "--save"],
     "report": [*TRAIN, "--report"],

@@ -8,7 +8,11 @@ from harness import USAGE, ToolTest
 from tensor_files import read_safetensors, write_arrays, write_safetensors, write_stripes
 
 BFLOAT16 = "--precision bfloat16"
-NETS = ["--hidden 16", "--model mlp --hidden 16,8", "--model convnet --hidden 8,16"]
+NETS = [
+    "--model two-layer --hidden 16",
+    "--model mlp --hidden 16,8",
+    "--model convnet --hidden 8,16",
+]
 STEADY = "--batch-size 12 --warmup 0 --schedule flat"  # so that --epochs does not change the rates
 
 
@@ -47,7 +51,7 @@ class TrainTest(ToolTest):
         row = [100.3, -57.7, 31.9]  # with its negative, so that the mean is 0
         write_arrays(self.folder / "pair", "train", (3,), row + [-x for x in row], [0, 1])
         flags = "--data pair --hidden none --validation 0 --batch-size 1 --train-size 1 --epochs 1"
-        flags += f" --init-scale 0.05 --lr 1e-30 {BFLOAT16}"
+        flags += f" --model two-layer --init-scale 0.05 --lr 1e-30 {BFLOAT16}"
         for kernels, mode in ("", ""), ("", "--eager"), ("plain", ""), ("plain", "--eager"):
             self.env["WENGERT_KERNELS"] = kernels
             loss = self.train(f"{flags} {mode}")["epochs"][0]["loss"]

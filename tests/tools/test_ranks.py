@@ -20,7 +20,8 @@ LAUNCHERS = [
     ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
 ]
 PATIENCE = 240  # seconds, after which a job counts as hung
-ENDLESS = "--data data --hidden 4 --lr 1e-6 --batch-size 6 --save model --epochs 1000000"
+ENDLESS = "--data data --model two-layer --hidden 4 --lr 1e-6 --batch-size 6 --save model"
+ENDLESS += " --epochs 1000000"
 
 
 def as_ordinary_user():
@@ -139,7 +140,7 @@ class RanksTest(ToolTest):
         self.assertEqual(together[2]["acc_test"], alone[2]["acc_test"])
 
     def test_two_and_three_ranks_follow_one_process_for_100_steps(self):
-        flags = "--hidden 16 --lr 2e-4 --reg 0.1 --batch-size 7 --epochs 10"
+        flags = "--model two-layer --hidden 16 --lr 2e-4 --reg 0.1 --batch-size 7 --epochs 10"
         alone = self.outcome(1, flags)
         self.assertEqual(len(alone[0]), 100)
         self.assertLess(alone[0][-1], alone[0][0] / 2)
@@ -148,7 +149,7 @@ class RanksTest(ToolTest):
         self.assert_follows(self.outcome(2, flags + " --eager"), alone)
 
     def test_ranks_round_to_bfloat16_as_one_process_does(self):
-        flags = "--hidden 16 --init-scale 0.03 --batch-size 64 --epochs 1"
+        flags = "--model two-layer --hidden 16 --init-scale 0.03 --batch-size 64 --epochs 1"
         exact = self.outcome(1, flags)[0][0]
         flags += " --precision bfloat16"
         alone = self.outcome(1, flags)[0][0]
@@ -158,13 +159,15 @@ class RanksTest(ToolTest):
 
     def test_each_rank_has_its_own_dropout_masks(self):
         """A unit's weights stay 0 if both samples drop it: a quarter, or with one mask a half."""
-        flags = "--hidden 1000 --activation sigmoid --init-scale 0 --dropout 0.5 --train-size 2"
+        flags = "--model two-layer --hidden 1000 --activation sigmoid --init-scale 0"
+        flags += " --dropout 0.5 --train-size 2"
         self.outcome(2, f"{flags} --epochs 1")
         weights = read_safetensors(self.file)[1]["fc2.weight"][2]
         self.assertAlmostEqual(weights.count(0) / len(weights), 0.25, delta=0.06)
 
     def test_a_search_with_the_switches_ends_as_a_resumed_run_does(self):
-        flags = "--hidden 8 --batch-norm --dropout 0.2 --train-size 64 --batch-size 32"
+        flags = "--model two-layer --hidden 8 --batch-norm --dropout 0.2"
+        flags += " --train-size 64 --batch-size 32"
         result = self.outcome(2, f"{flags} --epochs 4 --lr 1e30,0.1 --report page")[2]
         self.assertEqual([x["status"] for x in result["search"]], ["finished", "diverged"])
         searched = self.file.read_bytes()
@@ -230,7 +233,8 @@ class RanksTest(ToolTest):
         self.assert_job_fails("--data data --model mlp --batch-size 47", "--batch-size of 48 or")
 
     def test_a_run_that_diverges_keeps_its_best_epoch(self):
-        flags = "--data data --hidden 4 --lr 1e-4 --lr-decay 3 --epochs 99 --validation 0"
+        flags = "--data data --model two-layer --hidden 4 --lr 1e-4 --lr-decay 3"
+        flags += " --epochs 99 --validation 0"
         self.assert_job_fails(f"{flags} --save model --report report", "is kept in model.best")
         self.assertIn("acc_test:1.000000", self.wengert("eval", "model.best").stdout)
         self.assertIn("The run diverged", (self.folder / "report").read_text())

@@ -65,7 +65,7 @@ class ReportTest(ToolTest):
         labels[1] = labels[4] = labels[5] = 0
         files = {"y_test.npy": npy([30], labels), "classes.txt": "\n".join(NAMES).encode()}
         write_files(self.folder, files)
-        page = self.report("--hidden 9 --epochs 20")
+        page = self.report("--model two-layer --hidden 9 --epochs 20")
 
         self.assertEqual(page.all("th"), ["", *NAMES, "correct", *NAMES])
         self.assertEqual(page.all("script"), [])
@@ -94,7 +94,7 @@ class ReportTest(ToolTest):
     def test_a_table_of_many_classes_that_learns_nothing(self):
         files = {"x_train.npy": npy([100, 2], [1] * 200)}
         write_files(self.folder, {**files, "y_train.npy": npy([100], [*range(25)] * 4)})
-        page = self.report("--hidden none --init-scale 0 --lr 1e-30 --epochs 2")
+        page = self.report("--model two-layer --hidden none --init-scale 0 --lr 1e-30 --epochs 2")
         self.assertEqual((len(page.all("rect")), page.all("td")), (20, []))
 
     def test_a_bad_path_fails_before_the_run(self):

@@ -6,7 +6,11 @@ from harness import ROOT, USAGE, ToolTest
 from tensor_files import read_safetensors, write_arrays, write_safetensors
 
 DIGITS = ["--data", ROOT / "tools/digits"]
-NETS = ["--hidden 16", "--model mlp --hidden 16,8", "--model convnet --hidden 8,16"]
+NETS = [
+    "--model two-layer --hidden 16",
+    "--model mlp --hidden 16,8",
+    "--model convnet --hidden 8,16",
+]
 STEADY = "--warmup 0 --schedule flat"  # so that --epochs does not change the rates
 
 
@@ -68,7 +72,8 @@ class SwitchesTest(ToolTest):
         for part in ("train", "test"):
             write_arrays(self.folder, part, (3,), rows, labels)
         for share in ("0", "0.2"):  # the second shuffles them
-            flags = f"--data . --train-size 24 --validation {share} --save model --force"
+            flags = f"--data . --model two-layer --train-size 24 --validation {share}"
+            flags += " --save model --force"
             self.assertIn("acc_test:1.0", self.wengert("train", *flags.split()).stdout)
             self.wengert("train", "--resume", "model", "--epochs", "101")
             self.assertIn("acc_test:1.0", self.wengert("eval", "model").stdout)
@@ -92,6 +97,7 @@ class SwitchesTest(ToolTest):
             metadata, tensors = read_safetensors(self.folder / "model")
             for key in ("batch-norm", "dropout", "train-size"):
                 del metadata[key]
+            metadata["wengert"] = "1"
             write_safetensors(self.folder / "model", metadata, tensors)
             self.wengert("train", "--resume", "model", "--epochs", "2")
             self.assertEqual(self.tensors(), self.tensors("whole"))

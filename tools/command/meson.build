@@ -117,6 +117,9 @@ command_sources += asset_sources
 command_args = strict_args + (zlib.found() ? ['-DHAVE_ZLIB'] : []) + picture_args
 reader_args = (libzip.found() ? ['-DHAVE_ZIP'] : []) + (libcsv.found() ? ['-DHAVE_CSV'] : [])
 command_args += reader_args
+if system == 'darwin'
+  command_args += ['-include', meson.current_source_dir() / 'support/macos.h']
+endif
 command_args += mpi.found() ? ['-DHAVE_MPI'] : []
 
 # All but main, which the fuzzers replace.

@@ -19,10 +19,10 @@ static const char usage[] =
     "  wengert train --data prices.csv --save model.safetensors --report report.html\n\n"
     "It reads CSV tables, folders of pictures, NumPy arrays, IDX files (MNIST), CIFAR-10 and\n"
     "CIFAR-100. Without --data, it looks in ${XDG_CACHE_HOME:-~/.cache}/wengert.\n\n"
-    "The options from --model on make up the recipe. For your own data, if you give none that\n"
-    "says how to learn, it chooses a recipe and names it. The defaults in brackets are those for\n"
-    "CIFAR-10, as (two-layer | mlp | convnet) where they differ. Some adapt to other data and\n"
-    "to the options given.\n\n"
+    "The options from --model on make up the recipe. For your own data, with no --model,\n"
+    "it chooses a recipe and names it. The defaults in brackets are those for CIFAR-10, as\n"
+    "(two-layer | mlp | convnet) where they differ. Some adapt to other data and to the\n"
+    "options given.\n\n"
     "Lists, as in --lr 1e-3,3e-3 --reg 0,0.1, train each pair, and test only the best.\n"
     "Under 'mpirun -n N', N processes share each batch.\n\n" PRECISION_USAGE;
 

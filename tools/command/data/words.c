@@ -9,6 +9,10 @@
 #include "core/base/utf8.h"
 #include "tools/command/support/errors.h"
 
+#ifndef UNICODE_LOCALE
+#define UNICODE_LOCALE "C.UTF-8"
+#endif
+
 /* Knows the case of letters beyond ASCII. It is opened before the first such letter joins a set. */
 static locale_t unicode;
 
@@ -17,9 +21,10 @@ static bool open_locale_for(const char *word) {
         word++;
     if (unicode || !*word)
         return true;
-    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    return unicode || fail("words beyond ASCII need the locale C.UTF-8, which is not installed, or "
-                           "memory has run out");
+    unicode = newlocale(LC_CTYPE_MASK, UNICODE_LOCALE, (locale_t)0);
+    return unicode ||
+           fail("words beyond ASCII need the locale " UNICODE_LOCALE ", which is not installed, or "
+                "memory has run out");
 }
 
 /* Reads one character in lower case, whatever the user's locale, and a full-width one as ASCII. A

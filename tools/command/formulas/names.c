@@ -39,6 +39,9 @@ named_value *add_name(names *all, const char *name, size_t length, wgt_var value
 }
 
 void names_free(names *all) {
-    tdestroy(all->tree, free);
-    all->tree = NULL;
+    while (all->tree) {
+        named_value *root = *(named_value **)all->tree;
+        tdelete(root, &all->tree, compare);
+        free(root);
+    }
 }

@@ -43,8 +43,16 @@ bool append_text(bytes *buffer, const char *format, ...) {
     return true;
 }
 
+#ifndef open_writer
+#define open_writer(cookie, function)                                                              \
+    fopencookie(cookie, "w", (cookie_io_functions_t){.write = (function)})
+typedef size_t size_to_write;
+typedef ssize_t size_written;
+#endif
+
 /* It keeps quiet, since the stream would call it again after a failure. */
-static ssize_t write_to_buffer(void *cookie, const char *data, size_t size) {
+static size_written write_to_buffer(void *cookie, const char *data, size_to_write count) {
+    const size_t size = (size_t)count;
     bytes *buffer = cookie;
     if (!grow(buffer, size + 1)) {
         errno = ENOMEM;
@@ -53,7 +61,7 @@ static ssize_t write_to_buffer(void *cookie, const char *data, size_t size) {
     memcpy(buffer->data + buffer->size, data, size);
     buffer->size += size;
     buffer->data[buffer->size] = '\0';
-    return (ssize_t)size;
+    return (size_written)size;
 }
 
 /* open_memstream would not do: when glibc's runs out of memory, it drops text, and neither ferror
@@ -61,7 +69,7 @@ static ssize_t write_to_buffer(void *cookie, const char *data, size_t size) {
 FILE *open_buffer(bytes *buffer) {
     if (!append_text(buffer, "%s", "")) /* the NUL, in case nothing is written */
         return NULL;
-    FILE *stream = fopencookie(buffer, "w", (cookie_io_functions_t){.write = write_to_buffer});
+    FILE *stream = open_writer(buffer, write_to_buffer);
     if (!stream)
         fail("out of memory");
     return stream;

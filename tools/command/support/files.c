@@ -126,7 +126,9 @@ bool append_file_up_to(bytes *buffer, const char *file, double most) {
         buffer->size += count > 0 ? (size_t)count : 0;
     }
     const char *file_and_cause = gzerror(stream, &error);
-    if (error != Z_OK)
+    if (error == Z_MEM_ERROR)
+        fail("out of memory");
+    else if (error != Z_OK)
         fail("%s; the file is truncated or damaged, so fetch it again", file_and_cause);
     gzclose(stream);
     return count == 0 && error == Z_OK;

@@ -121,10 +121,6 @@ static bool set_up_new_run(model *m, dataset *data, splits *parts, const data_re
         return false;
     fill_gaps(&m->columns, parts->train, data);
     const bool chooses_recipe = !data->is_standard && !has_typed_recipe(&m->recipe);
-    if (!data->is_standard && !chooses_recipe && !was_typed(&m->recipe, "model") &&
-        !append_text(&data->notes, "Beside the options given, the recipe is two-layer's. With "
-                                   "none, one is chosen for the data.\n"))
-        return false;
     /* A few samples would not tell the data's scale, so the model is fitted to all of them. */
     return fit_model(m, parts->train, chooses_recipe ? &data->notes : NULL) &&
            limit_training(parts, data, m->recipe.train_size) && check_test_scale(m, data, asked);
