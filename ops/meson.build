@@ -7,6 +7,7 @@ library_sources += files(
 
 small_sources += files(
   'control/accumulate.c',
+  'control/batching.c',
   'control/checkpoint.c',
   'control/closure.c',
   'control/custom.c',
@@ -52,6 +53,7 @@ small_sources += files(
   'shape/assemble.c',
   'shape/diagonals.c',
   'shape/index.c',
+  'shape/interp.c',
   'shape/sort.c',
   'shape/views.c',
 )

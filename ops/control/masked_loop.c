@@ -5,8 +5,8 @@
 
 enum { RUNNING, TAKEN, MORE_STATES };
 
-/* A product's gradient multiplies an absent term by NaN like any other, and the rules of fused
- * kernels and of users are not known. */
+/* Whether the op's rule keeps an absent gradient absent, even beside a NaN that an ended sample has
+ * computed. A matrix product's does not, and those of fused and custom ops may not. */
 static bool keeps_samples_apart(const wgi_op *op) {
     return op->kind == WGI_ELEMENTWISE || op->kind == WGI_CAST || op->kind == WGI_VIEW ||
            op->kernel == WGI_KERNEL_concat || op->kernel == WGI_KERNEL_assemble ||

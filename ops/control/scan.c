@@ -4,6 +4,7 @@
 #include "core/base/options.h"
 #include "core/tape/record_scan.h"
 #include "core/tape/replay.h"
+#include "ops/control/batch.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -149,9 +150,8 @@ static wgt_var cut_rows(wgt_var x, int64_t count, int64_t length) {
                         WGT_MAX_RANK - 1);
     if (shape.size[0] < count * length)
         x = wgt_pad(x, 0, 0, count * length - shape.size[0], 0);
-    memmove(shape.size + 1, shape.size, (size_t)shape.rank++ * sizeof *shape.size);
-    shape.size[0] = count, shape.size[1] = length;
-    return wgt_reshape(x, shape);
+    shape.size[0] = length;
+    return wgt_reshape(x, wgi_with_first_axis(count, shape));
 }
 
 static wgt_var join_rows(wgt_var y, int64_t rows) {

@@ -8,7 +8,7 @@
 typedef struct wgi_loop_call {
     wgt_body body;
     void *user;
-    wgi_scan how;  /* its states, length, and what it says of a loop's manner */
+    wgi_scan how;  /* all but `body`, `sequences`, `next` and `stop` */
     wgt_var steps; /* an index; WGI_NONE for all */
     wgt_var *state;
     const wgt_var *xs;
@@ -22,8 +22,7 @@ typedef struct wgi_loop_call {
 
 bool wgi_run_loop(wgt_tape *tape, const wgi_loop_call *loop);
 
-/* Checks what a user's function has left in `values`, and says `what` they are if one is missing.
- */
+/* Checks the results of a user's function. If one is missing, the message starts with `what`. */
 bool wgi_check_results(wgt_tape *tape, const char *what, wgt_var *values, size_t count);
 
 #endif

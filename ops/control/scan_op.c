@@ -1,6 +1,6 @@
 /* The gradient of a loop is another loop, which runs the other way. Its body is the backward sweep
  * through the first one's, and its states are the gradients of the first one's states, and the
- * running sums of those of the fixed inputs. So derivatives of any order work.
+ * running sums of those of the captured values. So derivatives of any order work.
  *
  * That body needs the values that the first one had. It gets the states and the costly values as
  * further results of the first loop, with a row for each step, and computes the cheap ones again.
@@ -112,7 +112,7 @@ static bool start(backward *job) {
 
 /* ---- The backward body ---- */
 
-/* A fixed input is captured as it is, unless the sweep must stop at it. */
+/* A captured value is used as it is, unless the sweep must stop at it. */
 static void replay_forward(const backward *job) {
     for (uint32_t k = 0; k < job->inputs; k++) {
         const wgt_var input = wgi_input(job->info, k);
@@ -185,8 +185,9 @@ static wgt_var whole_of(wgt_var x) {
     return x;
 }
 
-/* A weight's gradient is the sum over the steps of a_t b_t, where each product has few terms and
- * rewrites the whole sum. So the loop only keeps a_t^T and b_t, for one product with long sums. */
+/* A weight's gradient is the sum over the steps of the matrix products a_t b_t. To add those up one
+ * by one would rewrite the whole sum at each step. So the loop only keeps each a_t^T and b_t, and
+ * term_of makes one product of them all. Returns false if the gradient has another form. */
 static bool keep_factors(backward *job, size_t input) {
     wgi_node_info term = wgi_node_info_at(job->tape, wgi_index(job->gradients[input]));
     const bool is_transposed = term.op->kind == WGI_VIEW && strcmp(term.op->name, "transpose") == 0;
@@ -206,7 +207,8 @@ static bool keep_factors(backward *job, size_t input) {
     return true;
 }
 
-/* The outputs that are no states go at the start of the list, and move behind those afterwards. */
+/* Lists the outputs: the next states, and then the rows. The number of states is known only at the
+ * end, so they are collected in `next`. */
 static void add_outputs(backward *job, wgt_var *next) {
     for (size_t k = 0; k < job->inputs && wgi_ok(job->tape); k++) {
         const wgt_var term = job->gradients[k];
@@ -230,7 +232,7 @@ static void add_outputs(backward *job, wgt_var *next) {
     job->output_count += job->states;
 }
 
-/* With a product's sum kept, the product itself is seldom needed. */
+/* As in x W + b. If that sum is kept, the backward body seldom needs to compute x W again. */
 static bool adds_to_product(const wgi_subgraph *body, const wgi_subgraph_node *node) {
     bool adds = false;
     for (size_t i = 0; node->op->opcode == OP_add && i < node->count; i++)

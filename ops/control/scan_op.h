@@ -7,9 +7,9 @@
 #include "ops/ops.h"
 
 /* A loop whose body has been closed. The body's arguments were the states, then `sequences` rows,
- * and then any fixed values. Its outputs were the next states, then any others, and last the
- * `stop`, if there is one. The caller has put the value of each argument that is used into
- * `closed->inputs`. */
+ * and then any values that are the same at every step. Its outputs were the next states, then any
+ * others, and last the `stop`, if there is one. The caller has put the value of each argument that
+ * is used into `closed->inputs`. */
 typedef struct wgi_closed_loop {
     wgi_scan how; /* but for `body`, `sequences`, `next` and `stop` */
     const wgi_closed_subgraph *closed;

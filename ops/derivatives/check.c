@@ -281,8 +281,7 @@ static void run_check(check *job) {
         read_subject(job, &job->subjects[i]);
     for (const subject *of = job->subjects; of < job->subjects + job->subject_count; of++)
         for (size_t element = 0; wgi_ok(tape) && element < wgt_size(of->copy); element++)
-            if (!isinf(
-                    of->numbers[element])) /* an infinity is a mask, and has no finite difference */
+            if (!isinf(of->numbers[element])) /* that is a mask, with no finite difference */
                 check_element(job, of, element);
 }
 

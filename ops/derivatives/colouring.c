@@ -46,8 +46,8 @@ static bool colour_rows(wgt_tape *tape, const wgi_sparsity *a, const wgi_sparsit
     return wgi_ok(tape);
 }
 
-/* The length from which rows are swept in reverse. It makes least of a bound on the colours: the
- * longest other row, plus the most of those rows in one column. */
+/* Rows of this length or more get reverse sweeps. It minimizes a lower bound on the colours: the
+ * length of the longest short row, plus the most long rows that share one column. */
 static size_t choose_threshold(wgt_tape *tape, const wgi_sparsity *a) {
     size_t *first = zeros(tape, a->cols + 1, sizeof *first); /* by length: 1 + a row */
     size_t *next = zeros(tape, a->rows, sizeof *next),
@@ -70,11 +70,11 @@ static size_t choose_threshold(wgt_tape *tape, const wgi_sparsity *a) {
 bool wgi_colour(wgt_tape *tape, const wgi_sparsity *pattern, bool may_sweep_forward,
                 wgi_colouring *rows, wgi_colouring *cols) {
     const size_t threshold = may_sweep_forward ? choose_threshold(tape, pattern) : 0;
-    wgi_sparsity long_turned, long_rows, short_turned, short_rows;
-    return transpose(tape, pattern, threshold, SIZE_MAX, &long_turned) &&
-           transpose(tape, &long_turned, 0, SIZE_MAX, &long_rows) &&
-           colour_rows(tape, &long_rows, &long_turned, rows) &&
-           transpose(tape, pattern, 0, threshold, &short_turned) &&
-           transpose(tape, &short_turned, 0, SIZE_MAX, &short_rows) &&
-           colour_rows(tape, &short_turned, &short_rows, cols);
+    wgi_sparsity long_columns, long_rows, short_columns, short_rows;
+    return transpose(tape, pattern, threshold, SIZE_MAX, &long_columns) &&
+           transpose(tape, &long_columns, 0, SIZE_MAX, &long_rows) &&
+           colour_rows(tape, &long_rows, &long_columns, rows) &&
+           transpose(tape, pattern, 0, threshold, &short_columns) &&
+           transpose(tape, &short_columns, 0, SIZE_MAX, &short_rows) &&
+           colour_rows(tape, &short_columns, &short_rows, cols);
 }

@@ -1,4 +1,5 @@
-/* A set is the position of its words: a count and the members, or UNION and the three below. */
+/* A set is an offset into `words`. There it has either a count and that many members, or the word
+ * UNION, its two parts, and the number of the last listing that visited it. */
 #include "ops/derivatives/column_sets.h"
 
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The union then names its own list, so a later set that is built on it stops there. */
+/* A union keeps the list as its only part, so that it is not walked again. */
 const uint32_t *wgi_members(wgi_column_sets *all, uint32_t set) {
     if (all->words.at[set] != UNION)
         return all->words.at + set;

@@ -60,7 +60,7 @@ static void unite(const edge *e, uint32_t *out, wgi_tensor to, const uint32_t *i
     }
 }
 
-/* The input is summed down to `groups`, and that is broadcast to the result. */
+/* The input's sets are united down to the shape `groups`, and that is broadcast to the result. */
 static void through_groups(const edge *e, wgi_tensor to, wgi_tensor groups, wgi_tensor from) {
     wgt_tape *tape = e->all->tape;
     uint32_t *sums = wgi_take_zeros(tape, &tape->work, wgi_count(&groups.shape) * sizeof *sums);
@@ -98,10 +98,10 @@ static void by_elements(const edge *e) {
 
 static void by_permutation(const edge *e) {
     const wgi_tensor from = grid(e->from);
-    wgi_tensor turned = grid(e->to);
+    wgi_tensor permuted = grid(e->to);
     for (int axis = 0; axis < e->to.rank; axis++)
-        turned.stride[axis] = from.stride[((const int *)e->node->attr)[axis]];
-    unite(e, e->out, grid(e->to), e->sets, turned, NULL);
+        permuted.stride[axis] = from.stride[((const int *)e->node->attr)[axis]];
+    unite(e, e->out, grid(e->to), e->sets, permuted, NULL);
 }
 
 static void by_running_sums(const edge *e) {
@@ -119,15 +119,15 @@ static void by_indices(const edge *e, int axis, const wgi_dependent *indices, bo
     const wgt_shape *whole = reads ? &e->from : &e->to;
     const size_t outer = wgi_span(whole, 0, axis), inner = wgi_span(whole, axis + 1, whole->rank);
     const size_t size = (size_t)whole->size[axis], count = wgi_count(&indices->layout->shape);
-    wgi_tensor picks;
-    if (!wgi_read_constant(indices, &picks)) {
+    wgi_tensor known;
+    if (!wgi_read_constant(indices, &known)) {
         along_middle(e, outer, inner);
         return;
     }
     for (size_t j = 0; j < count; j++) {
-        const double pick = wgi_element(&picks, j);
-        for (size_t k = 0; k < outer * inner && pick >= 0 && pick < (double)size; k++) {
-            const size_t in_whole = (k / inner * size + (size_t)pick) * inner + k % inner;
+        const double index = wgi_element(&known, j);
+        for (size_t k = 0; k < outer * inner && index >= 0 && index < (double)size; k++) {
+            const size_t in_whole = (k / inner * size + (size_t)index) * inner + k % inner;
             const size_t in_part = (k / inner * count + j) * inner + k % inner;
             uint32_t *out = &e->out[reads ? in_part : in_whole];
             *out = wgi_union(e->all, *out, e->sets[reads ? in_whole : in_part]);
@@ -150,11 +150,11 @@ static void by_indexing(const edge *e, const wgi_indexing *by, size_t indices, b
 
 /* ---- Matrices and images ---- */
 
-/* The last two axes with a new one of size 1 at `place`, from 0 to 2, among them. */
-static wgi_tensor with_third_axis(wgi_tensor x, int place) {
-    for (int axis = x.shape.rank; axis > x.shape.rank - 2 + place; axis--)
+/* The last two axes with a new one of size 1 at `position`, from 0 to 2, among them. */
+static wgi_tensor with_third_axis(wgi_tensor x, int position) {
+    for (int axis = x.shape.rank; axis > x.shape.rank - 2 + position; axis--)
         x.shape.size[axis] = x.shape.size[axis - 1], x.stride[axis] = x.stride[axis - 1];
-    x.shape.size[x.shape.rank++ - 2 + place] = 1;
+    x.shape.size[x.shape.rank++ - 2 + position] = 1;
     return x;
 }
 

@@ -23,8 +23,8 @@ static wgt_var solve_definite(const wgi_operator *a, wgt_var b, const wgt_cg_opt
 
 /* ---- The rule ---- */
 
-/* f at one point. Its inputs are nodes of their own, so a gradient by one holds the others still.
- */
+/* f at one point. Its inputs are copies, so that a gradient with respect to one holds the others
+ * constant, even if they were computed from it. */
 typedef struct point {
     wgt_var *values, residual;
 } point;

@@ -35,7 +35,7 @@ static wgt_var sweep(job *j, bool may_sweep_forward) {
     return wgi_flatten(tape, sums + !j->rows.count, has_both ? 2 : 1, j->of.type);
 }
 
-static size_t place_in_sums(const job *j, size_t row, size_t col) {
+static size_t position_in_sums(const job *j, size_t row, size_t col) {
     const size_t cols = j->pattern.cols;
     if (j->rows.of[row] >= 0)
         return (size_t)j->rows.of[row] * cols + col;
@@ -47,7 +47,7 @@ static wgt_sparse gather_entries(const job *j, wgt_var sums) {
     const wgi_sparsity *pattern = &j->pattern;
     const size_t size = pattern->starts[pattern->rows] * sizeof(int64_t);
     int64_t *rows = wgi_new_zeros(tape, size), *cols = wgi_new_zeros(tape, size),
-            *places = wgi_new_zeros(tape, size),
+            *positions = wgi_new_zeros(tape, size),
             *starts = wgi_new_zeros(tape, (pattern->rows + 1) * sizeof *starts);
     size_t count = 0;
     for (size_t row = 0; starts && row < pattern->rows; starts[++row] = (int64_t)count)
@@ -56,10 +56,10 @@ static wgt_sparse gather_entries(const job *j, wgt_var sums) {
             if (j->part == WGT_LOWER_PART ? col > row : j->part == WGT_UPPER_PART && col < row)
                 continue;
             rows[count] = (int64_t)row, cols[count] = (int64_t)col;
-            places[count++] = (int64_t)place_in_sums(j, row, col);
+            positions[count++] = (int64_t)position_in_sums(j, row, col);
         }
-    wgt_sparse result = {.values =
-                             wgi_for_caller(wgt_gather(sums, 0, as_indices(tape, places, count)))};
+    wgt_sparse result = {
+        .values = wgi_for_caller(wgt_gather(sums, 0, as_indices(tape, positions, count)))};
     result.rows = as_indices(tape, rows, count), result.cols = as_indices(tape, cols, count);
     result.row_starts = as_indices(tape, starts, pattern->rows + 1);
     result.sweeps = (int64_t)(j->rows.count + j->cols.count);

@@ -45,7 +45,7 @@ static void take_step(void *user, wgt_step *step) {
 
 /* It solves for b / |b|, so that no sum of squares leaves the range. The residual that the loop
  * carries drifts from the true one by rounding, or by far more if `a` is not linear. So the true
- * one is checked too, against the root of the tolerance. */
+ * one is checked too, against the square root of the tolerance. */
 wgt_var wgi_iterate(const wgi_operator *a, wgt_var b, const wgt_cg_options *options) {
     const wgt_type type = wgt_type_of(b);
     const double tolerance = options->tolerance > 0 ? options->tolerance

@@ -58,7 +58,7 @@ wgt_var wgi_as_solution(const char *op, wgt_var a, wgt_var b, wgt_var x) {
     return wgi_as_one_op(op, (wgt_var[]){a, b}, 2, wgi_reshaped(x, shape));
 }
 
-/* That of a is -(a^-T g) x^T. */
+/* The gradient of a is -(a^-T g) x^T. */
 wgt_var wgi_solve_gradient(const wgi_node_info *info, bool of_matrix, wgt_var g, wgt_var solved) {
     if (of_matrix)
         return wgi_absent_with(info, wgt_matmul(wgt_neg(solved), wgt_transpose(info->y)), g);

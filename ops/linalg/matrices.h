@@ -15,7 +15,7 @@ bool wgi_check_system(const char *op, wgt_var in[2], wgt_shape *shape);
 /* x as the result of op(a, b), which is a vector again if b was. */
 wgt_var wgi_as_solution(const char *op, wgt_var a, wgt_var b, wgt_var x);
 
-/* The gradients of b and of a for x = a^-1 b, from that of b before any masking: a^-T g. */
+/* For x = a^-1 b, the gradient of a if `of_matrix`, or else that of b. `solved` is a^-T g. */
 wgt_var wgi_solve_gradient(const wgi_node_info *info, bool of_matrix, wgt_var g, wgt_var solved);
 
 /* A rule's term, which is absent for each matrix whose whole gradient g is. */

@@ -43,7 +43,8 @@ wgt_var wgt_qr(wgt_var a, wgt_var *r) {
  * The kernel's result takes no gradient. The values w and the vectors V are copies of its parts,
  * with rules of their own, so that the values have a gradient even where they repeat. */
 
-enum { PART, MATRIX, OTHER }; /* the values have the vectors too, and those the whole result */
+/* The inputs of both. OTHER is V for the values, and the kernel's whole result for the vectors. */
+enum { PART, MATRIX, OTHER };
 
 /* [..., n] -> [..., 1, n] */
 static wgt_var as_row(wgt_var w) {

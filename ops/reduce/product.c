@@ -57,8 +57,8 @@ wgt_var wgt_product(wgt_var x, wgt_axes axes) {
 
 /* ---- Running products ---- */
 
-/* The same along the last axis in ordinary multiplications. Each round doubles the number of
- * factors that an element has. */
+/* Running products along the last axis, in ordinary multiplications. Each round doubles the number
+ * of factors that an element has. */
 static wgt_var doubling_products(wgt_var x, int64_t length) {
     for (int64_t reach = 1; reach < length; reach *= 2)
         x = wgt_mul(x, wgt_pad(wgt_slice(x, -1, 0, -reach, 1), -1, reach, 0, 1));

@@ -11,8 +11,8 @@ static wgt_var assemble_rule(wgi_node_info *info, size_t which, wgt_var g) {
     return wgi_record_indexing(g, &where->indexing, wgi_input(info, where->indices));
 }
 
-/* Single elements become columns of the samples' flattened results, if no piece needs their axes.
- */
+/* Each piece keeps its indexing, one axis further on. A single element, as from wgt_at, has a
+ * row-major position, so it becomes a column of the results flattened to [samples, elements]. */
 static wgt_var batch_pieces(const wgi_batched_op *job) {
     wgt_tape *tape = job->in[0].tape;
     const size_t parts = job->attr_size / sizeof(wgi_placement);

@@ -13,27 +13,27 @@
 #include <string.h>
 
 /* A matrix of doubles, or a rectangle in one. */
-typedef struct wgi_part {
+typedef struct wgi_rect {
     double *data;
     size_t rows, cols;
     ptrdiff_t down, across;
-} wgi_part;
+} wgi_rect;
 
-static inline double *wgi_cell(wgi_part x, size_t row, size_t col) {
+static inline double *wgi_at(wgi_rect x, size_t row, size_t col) {
     return x.data + (ptrdiff_t)row * x.down + (ptrdiff_t)col * x.across;
 }
 
 /* The rows from `top` up to `bottom`, in the columns from `left` up to `right`. */
-static inline wgi_part wgi_subpart(wgi_part x, size_t top, size_t bottom, size_t left,
+static inline wgi_rect wgi_subrect(wgi_rect x, size_t top, size_t bottom, size_t left,
                                    size_t right) {
-    return (wgi_part){wgi_cell(x, top, left), bottom - top, right - left, x.down, x.across};
+    return (wgi_rect){wgi_at(x, top, left), bottom - top, right - left, x.down, x.across};
 }
 
-static inline wgi_part wgi_turned(wgi_part x) {
-    return (wgi_part){x.data, x.cols, x.rows, x.across, x.down};
+static inline wgi_rect wgi_transposed(wgi_rect x) {
+    return (wgi_rect){x.data, x.cols, x.rows, x.across, x.down};
 }
 
-static inline wgi_matrix wgi_part_matrix(wgi_part x) {
+static inline wgi_matrix wgi_as_matrix(wgi_rect x) {
     return (wgi_matrix){x.data, x.down, x.across};
 }
 
@@ -45,19 +45,19 @@ static inline size_t wgi_half(size_t n) { return n > 48 ? wgi_round_up(n / 2 - 1
 /* Rows that lie a power of two apart would crowd into a few sets of the cache. */
 static inline size_t wgi_pitch(size_t cols) { return cols % 64 ? cols : cols + 8; }
 
-static inline size_t wgi_part_size(size_t rows, size_t cols) {
+static inline size_t wgi_rect_size(size_t rows, size_t cols) {
     return rows * wgi_pitch(cols) * sizeof(double);
 }
 
-/* The call's scratch starts with the room for products. The parts follow, from `next` on. */
-typedef struct wgi_desk {
+/* The call's scratch starts with the room for products. The matrices follow, from `next` on. */
+typedef struct wgi_scratch {
     const wgi_call *call;
     char *next;
-} wgi_desk;
+} wgi_scratch;
 
-/* For parts of so many bytes, and products with no side above `longest`. */
-static inline void wgi_set_up_desk(const wgi_call *call, wgi_setup *setup, size_t bytes,
-                                   size_t longest) {
+/* For matrices of so many bytes, and products with no side above `longest`. */
+static inline void wgi_set_up_scratch(const wgi_call *call, wgi_setup *setup, size_t bytes,
+                                      size_t longest) {
     setup->blocks.split.part_size = 0;
 #ifndef WGI_EXPORTED
     setup->blocks.split.part_size = wgi_gemm_add_scratch(call->cpu, longest);
@@ -66,19 +66,19 @@ static inline void wgi_set_up_desk(const wgi_call *call, wgi_setup *setup, size_
     setup->scratch = wgi_count(&call->out->shape) ? setup->blocks.split.part_size + bytes : 0;
 }
 
-static inline wgi_desk wgi_clear_desk(const wgi_call *call) {
-    return (wgi_desk){call, (char *)call->scratch + call->setup->blocks.split.part_size};
+static inline wgi_scratch wgi_scratch_of(const wgi_call *call) {
+    return (wgi_scratch){call, (char *)call->scratch + call->setup->blocks.split.part_size};
 }
 
-static inline wgi_part wgi_new_part(wgi_desk *desk, size_t rows, size_t cols) {
-    const wgi_part part = {(double *)(void *)desk->next, rows, cols, (ptrdiff_t)wgi_pitch(cols), 1};
-    desk->next += wgi_part_size(rows, cols);
-    return part;
+static inline wgi_rect wgi_new_rect(wgi_scratch *room, size_t rows, size_t cols) {
+    const wgi_rect rect = {(double *)(void *)room->next, rows, cols, (ptrdiff_t)wgi_pitch(cols), 1};
+    room->next += wgi_rect_size(rows, cols);
+    return rect;
 }
 
-static inline void wgi_clear_part(wgi_part x) {
+static inline void wgi_clear_rect(wgi_rect x) {
     for (size_t i = 0; i < x.rows; i++)
-        memset(wgi_cell(x, i, 0), 0, x.cols * sizeof(double));
+        memset(wgi_at(x, i, 0), 0, x.cols * sizeof(double));
 }
 
 /* ---- Copies ---- */
@@ -94,13 +94,13 @@ static inline void scale_row(size_t count, const wgi_matrix *to, wgt_type to_typ
 }
 
 /* to = factor from, with every zero +0. `to` has contiguous rows. If `from` has not, it is read in
- * strips that stay in the cache. */
+ * panels that stay in the cache. */
 static inline void wgi_scale_matrix(size_t rows, size_t cols, wgi_matrix to, wgt_type to_type,
                                     wgi_matrix from, wgt_type from_type, double factor) {
-    const size_t strip = from.col_stride == 1 ? cols : 32;
-    for (size_t j = 0; j < cols; j += strip)
+    const size_t panel = from.col_stride == 1 ? cols : 32;
+    for (size_t j = 0; j < cols; j += panel)
         for (size_t i = 0; i < rows; i++)
-            scale_row(wgi_min(strip, cols - j),
+            scale_row(wgi_min(panel, cols - j),
                       &(wgi_matrix){wgi_entry_at(&to, to_type, i, j), 0, 1}, to_type,
                       &(wgi_matrix){wgi_entry_at(&from, from_type, i, j), 0, from.col_stride},
                       from_type, factor);
@@ -113,33 +113,33 @@ static inline wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, si
     return transposed ? (wgi_matrix){x.data, x.col_stride, x.row_stride} : x;
 }
 
-/* A new part that holds `factor` times a matrix of the call's type. */
-static inline wgi_part wgi_load_part(wgi_desk *desk, size_t rows, size_t cols, wgi_matrix x,
+/* A new matrix that holds `factor` times a matrix of the call's type. */
+static inline wgi_rect wgi_load_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x,
                                      double factor) {
-    const wgi_part part = wgi_new_part(desk, rows, cols);
-    wgi_scale_matrix(rows, cols, wgi_part_matrix(part), WGT_FLOAT64, x, desk->call->out->type,
+    const wgi_rect rect = wgi_new_rect(room, rows, cols);
+    wgi_scale_matrix(rows, cols, wgi_as_matrix(rect), WGT_FLOAT64, x, room->call->out->type,
                      factor);
-    return part;
+    return rect;
 }
 
 /* The same for a matrix that is only read, so that doubles need no copy. */
-static inline wgi_part wgi_read_part(wgi_desk *desk, size_t rows, size_t cols, wgi_matrix x) {
-    return desk->call->out->type == WGT_FLOAT64
-               ? (wgi_part){x.data, rows, cols, x.row_stride, x.col_stride}
-               : wgi_load_part(desk, rows, cols, x, 1);
+static inline wgi_rect wgi_read_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x) {
+    return room->call->out->type == WGT_FLOAT64
+               ? (wgi_rect){x.data, rows, cols, x.row_stride, x.col_stride}
+               : wgi_load_rect(room, rows, cols, x, 1);
 }
 
 static inline size_t wgi_read_size(const wgi_call *call, size_t rows, size_t cols) {
-    return call->out->type == WGT_FLOAT64 ? 0 : wgi_part_size(rows, cols);
+    return call->out->type == WGT_FLOAT64 ? 0 : wgi_rect_size(rows, cols);
 }
 
-static inline void wgi_store_part(const wgi_call *call, size_t index, wgi_part x, double factor) {
+static inline void wgi_store_rect(const wgi_call *call, size_t index, wgi_rect x, double factor) {
     wgi_scale_matrix(x.rows, x.cols, wgi_matrix_at(call->out, call->out, index), call->out->type,
-                     wgi_part_matrix(x), WGT_FLOAT64, factor);
+                     wgi_as_matrix(x), WGT_FLOAT64, factor);
 }
 
-static inline void wgi_swap_rows(wgi_part x, size_t i, size_t k) {
-    double *a = wgi_cell(x, i, 0), *b = wgi_cell(x, k, 0);
+static inline void wgi_swap_rows(wgi_rect x, size_t i, size_t k) {
+    double *a = wgi_at(x, i, 0), *b = wgi_at(x, k, 0);
     for (size_t j = 0; i != k && j < x.cols; j++) {
         const double kept = a[j];
         a[j] = b[j], b[j] = kept;
@@ -149,11 +149,11 @@ static inline void wgi_swap_rows(wgi_part x, size_t i, size_t k) {
 /* ---- Checks ---- */
 
 /* The largest |x_ij|, or infinity if one is NaN. */
-static inline double wgi_largest_in(wgi_part x) {
+static inline double wgi_largest_in(wgi_rect x) {
     double top = 0;
     for (size_t i = 0; i < x.rows; i++)
         for (size_t j = 0; j < x.cols; j++) {
-            const double size = fabs(*wgi_cell(x, i, j));
+            const double size = fabs(*wgi_at(x, i, j));
             if (!(size <= top))
                 top = isnan(size) ? INFINITY : size;
         }
@@ -167,17 +167,17 @@ static inline double wgi_largest_in(wgi_part x) {
 /* Replaces both triangles with their mean. Returns the first row i in which x_ij and x_ji
  * differ by more than scale_i scale_j / 1000, or else the number of rows. Rounding errors and the
  * steps of finite differences stay well below that. */
-static inline size_t wgi_symmetrize(wgi_part x, const double *scale) {
+static inline size_t wgi_symmetrize(wgi_rect x, const double *scale) {
     size_t first = x.rows;
-    for (size_t strip = 0; strip < x.rows; strip += 32)
-        for (size_t j = 0; j < wgi_min(strip + 32, x.rows); j++)
-            for (size_t i = wgi_max(strip, j + 1); i < wgi_min(strip + 32, x.rows); i++) {
-                const double upper = *wgi_cell(x, j, i), lower = *wgi_cell(x, i, j);
+    for (size_t panel = 0; panel < x.rows; panel += 32)
+        for (size_t j = 0; j < wgi_min(panel + 32, x.rows); j++)
+            for (size_t i = wgi_max(panel, j + 1); i < wgi_min(panel + 32, x.rows); i++) {
+                const double upper = *wgi_at(x, j, i), lower = *wgi_at(x, i, j);
                 if (upper == lower)
                     continue;
                 if (fabs(upper - lower) > 1e-3 * scale[i] * scale[j])
                     first = wgi_min(first, i);
-                *wgi_cell(x, j, i) = *wgi_cell(x, i, j) = upper / 2 + lower / 2;
+                *wgi_at(x, j, i) = *wgi_at(x, i, j) = upper / 2 + lower / 2;
             }
     return first;
 }
@@ -191,20 +191,20 @@ static inline size_t wgi_symmetrize(wgi_part x, const double *scale) {
 /* ---- Products and solves ---- */
 
 /* c += a b, for a c with contiguous rows. */
-static inline void wgi_add_product(const wgi_call *call, wgi_part c, wgi_part a, wgi_part b) {
+static inline void wgi_add_product(const wgi_call *call, wgi_rect c, wgi_rect a, wgi_rect b) {
 #ifndef WGI_EXPORTED
     if (c.rows * c.cols * a.cols >= WGI_LEAST_GEMM &&
         wgi_gemm_add(call->cpu,
-                     (wgi_product){c.rows, c.cols, a.cols, wgi_part_matrix(a), wgi_part_matrix(b),
-                                   .c = wgi_part_matrix(c)},
+                     (wgi_product){c.rows, c.cols, a.cols, wgi_as_matrix(a), wgi_as_matrix(b),
+                                   .c = wgi_as_matrix(c)},
                      call->scratch, call->setup->blocks.split.part_size))
         return;
 #endif
     (void)call;
     for (size_t i = 0; i < c.rows; i++)
         for (size_t k = 0; k < a.cols; k++) {
-            const double factor = *wgi_cell(a, i, k), *from = wgi_cell(b, k, 0);
-            double *to = wgi_cell(c, i, 0);
+            const double factor = *wgi_at(a, i, k), *from = wgi_at(b, k, 0);
+            double *to = wgi_at(c, i, 0);
             for (ptrdiff_t j = 0; j < (ptrdiff_t)c.cols; j++)
                 to[j] += factor * from[j * b.across];
         }
@@ -215,7 +215,7 @@ enum { WGI_UPPER_HALF = 0, WGI_LOWER_HALF = 1, WGI_UNIT = 2 };
 
 /* x = -t^-1 x, for a triangular t. */
 /* NOLINTNEXTLINE(misc-no-recursion): log n deep */
-static inline void wgi_solve_negated(const wgi_call *call, wgi_part t, unsigned form, wgi_part x) {
+static inline void wgi_solve_negated(const wgi_call *call, wgi_rect t, unsigned form, wgi_rect x) {
     const size_t n = t.rows, half = wgi_half(n);
     if (n == 1) {
         const double divisor = form & WGI_UNIT ? -1 : -*t.data;
@@ -226,10 +226,10 @@ static inline void wgi_solve_negated(const wgi_call *call, wgi_part t, unsigned 
     /* The rows from a up to b need no others. Those from c up to d come next. */
     const size_t a = form & WGI_LOWER_HALF ? 0 : half, b = form & WGI_LOWER_HALF ? half : n;
     const size_t c = half - a, d = half + n - b;
-    wgi_solve_negated(call, wgi_subpart(t, a, b, a, b), form, wgi_subpart(x, a, b, 0, x.cols));
-    wgi_add_product(call, wgi_subpart(x, c, d, 0, x.cols), wgi_subpart(t, c, d, a, b),
-                    wgi_subpart(x, a, b, 0, x.cols));
-    wgi_solve_negated(call, wgi_subpart(t, c, d, c, d), form, wgi_subpart(x, c, d, 0, x.cols));
+    wgi_solve_negated(call, wgi_subrect(t, a, b, a, b), form, wgi_subrect(x, a, b, 0, x.cols));
+    wgi_add_product(call, wgi_subrect(x, c, d, 0, x.cols), wgi_subrect(t, c, d, a, b),
+                    wgi_subrect(x, a, b, 0, x.cols));
+    wgi_solve_negated(call, wgi_subrect(t, c, d, c, d), form, wgi_subrect(x, c, d, 0, x.cols));
 }
 
 #endif

@@ -35,8 +35,8 @@ static inline wgt_status wgi_bounded_kernel(const wgi_call *call) {
                              "categorical: the largest logit of a row is an infinity or a NaN");
     return wgi_error_set(call->error, WGT_ERROR_VALUE,
                          "conjugate_gradients: the relative residual is still %s; b must be "
-                         "finite, and the operator "
-                         "linear, symmetric and positive definite, or it needs more iterations",
+                         "finite, and the operator linear, symmetric and positive definite, or it "
+                         "needs more iterations",
                          wgi_number_text(size, 3).text);
 }
 

@@ -31,7 +31,7 @@ bool wgi_matmul_swaps(const wgi_tensor *a, const wgi_tensor *b);
 /* For their attributes, see indexing.h. */
 void wgi_gather_setup(const wgi_call *call, wgi_setup *setup);
 wgt_status wgi_gather_kernel(const wgi_call *call);
-wgt_status wgi_list_picks(const wgi_call *call); /* writes the checked indices for the rows */
+wgt_status wgi_list_picks(const wgi_call *call); /* a gather that writes only its checked indices */
 void wgi_assemble_setup(const wgi_call *call, wgi_setup *setup);
 wgt_status wgi_assemble_kernel(const wgi_call *call);
 void wgi_concat_setup(const wgi_call *call, wgi_setup *setup);

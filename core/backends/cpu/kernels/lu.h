@@ -22,31 +22,31 @@ typedef struct wgi_lu_attr {
 
 /* A pivot is a_jj less the sum of l_jk u_kj. If it is lost in the rounding of those terms, the
  * matrix cannot be told from a singular one. To scale a row or a column does not change that. */
-static inline bool is_pivot(const wgi_call *call, wgi_part lu, size_t j) {
+static inline bool is_pivot(const wgi_call *call, wgi_rect lu, size_t j) {
     const double epsilon = call->out->type == WGT_FLOAT32 ? FLT_EPSILON : 0;
     double terms = 0;
     for (size_t k = 0; k < j; k++)
-        terms += fabs(*wgi_cell(lu, j, k) * *wgi_cell(lu, k, j));
-    return fabs(*wgi_cell(lu, j, j)) > terms * (epsilon + 4 * (double)lu.cols * DBL_EPSILON);
+        terms += fabs(*wgi_at(lu, j, k) * *wgi_at(lu, k, j));
+    return fabs(*wgi_at(lu, j, j)) > terms * (epsilon + 4 * (double)lu.cols * DBL_EPSILON);
 }
 
-static inline bool eliminate_column(const wgi_call *call, wgi_part lu, size_t j) {
+static inline bool eliminate_column(const wgi_call *call, wgi_rect lu, size_t j) {
     const size_t n = lu.cols;
     size_t best = j;
     for (size_t i = j + 1; i < n; i++)
-        best = fabs(*wgi_cell(lu, i, j)) > fabs(*wgi_cell(lu, best, j)) ? i : best;
+        best = fabs(*wgi_at(lu, i, j)) > fabs(*wgi_at(lu, best, j)) ? i : best;
     wgi_swap_rows(lu, j, best);
-    *wgi_cell(lu, n, j) = (double)best;
-    const double negated = *wgi_cell(lu, j, j);
-    *wgi_cell(lu, j, j) = -negated;
+    *wgi_at(lu, n, j) = (double)best;
+    const double negated = *wgi_at(lu, j, j);
+    *wgi_at(lu, j, j) = -negated;
     for (size_t i = j + 1; i < n; i++)
-        *wgi_cell(lu, i, j) /= negated;
+        *wgi_at(lu, i, j) /= negated;
     return is_pivot(call, lu, j);
 }
 
 /* Factors the columns from `first` up to `end`. Returns `end`, or else the one with no pivot. */
 /* NOLINTNEXTLINE(misc-no-recursion): log n deep */
-static inline size_t eliminate_columns(const wgi_call *call, wgi_part lu, size_t first,
+static inline size_t eliminate_columns(const wgi_call *call, wgi_rect lu, size_t first,
                                        size_t end) {
     if (end - first == 1)
         return first + eliminate_column(call, lu, first);
@@ -54,22 +54,22 @@ static inline size_t eliminate_columns(const wgi_call *call, wgi_part lu, size_t
     const size_t done = eliminate_columns(call, lu, first, middle);
     if (done < middle)
         return done;
-    const wgi_part u12 = wgi_subpart(lu, first, middle, middle, end);
-    wgi_solve_negated(call, wgi_subpart(lu, first, middle, first, middle),
+    const wgi_rect u12 = wgi_subrect(lu, first, middle, middle, end);
+    wgi_solve_negated(call, wgi_subrect(lu, first, middle, first, middle),
                       WGI_LOWER_HALF | WGI_UNIT, u12);
-    wgi_add_product(call, wgi_subpart(lu, middle, n, middle, end),
-                    wgi_subpart(lu, middle, n, first, middle), u12);
+    wgi_add_product(call, wgi_subrect(lu, middle, n, middle, end),
+                    wgi_subrect(lu, middle, n, first, middle), u12);
     return eliminate_columns(call, lu, middle, end);
 }
 
 static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
     static const char names[][8] = {"solve", "inverse", "logdet"};
     const size_t n = wgi_cols_of(call->out);
-    wgi_desk desk = wgi_clear_desk(call);
-    wgi_part lu = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 0, index, false), -1);
+    wgi_scratch room = wgi_scratch_of(call);
+    wgi_rect lu = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
     lu.rows++;
     const char *name = names[((const wgi_lu_attr *)call->attr)->kind];
-    if (!isfinite(wgi_largest_in(wgi_subpart(lu, 0, n, 0, n))))
+    if (!isfinite(wgi_largest_in(wgi_subrect(lu, 0, n, 0, n))))
         return wgi_refuse_matrix(call, name, index);
     const size_t column = eliminate_columns(call, lu, 0, n);
     if (column < n)
@@ -77,34 +77,34 @@ static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
             call->error, WGT_ERROR_VALUE,
             "%s: matrix %zu is singular: to within rounding, column %zu depends on those before it",
             name, index, column);
-    wgi_store_part(call, index, lu, 1);
+    wgi_store_rect(call, index, lu, 1);
     return WGT_OK;
 }
 
 /* The signs of the two solves cancel. */
 static inline void solve_by_lu(const wgi_call *call, size_t index, bool transposed) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_desk desk = wgi_clear_desk(call);
-    const wgi_part all = wgi_read_part(&desk, n + 1, n, wgi_input_matrix(call, 0, index, false));
-    const wgi_part lu =
-        transposed ? wgi_turned(wgi_subpart(all, 0, n, 0, n)) : wgi_subpart(all, 0, n, 0, n);
-    const wgi_part x =
-        wgi_load_part(&desk, n, wgi_cols_of(call->out), wgi_input_matrix(call, 1, index, false), 1);
+    wgi_scratch room = wgi_scratch_of(call);
+    const wgi_rect all = wgi_read_rect(&room, n + 1, n, wgi_input_matrix(call, 0, index, false));
+    const wgi_rect lu =
+        transposed ? wgi_transposed(wgi_subrect(all, 0, n, 0, n)) : wgi_subrect(all, 0, n, 0, n);
+    const wgi_rect x =
+        wgi_load_rect(&room, n, wgi_cols_of(call->out), wgi_input_matrix(call, 1, index, false), 1);
     for (size_t i = 0; i < n && !transposed; i++)
-        wgi_swap_rows(x, i, (size_t)*wgi_cell(all, n, i));
+        wgi_swap_rows(x, i, (size_t)*wgi_at(all, n, i));
     wgi_solve_negated(call, lu, WGI_LOWER_HALF | (transposed ? 0 : WGI_UNIT), x);
     wgi_solve_negated(call, lu, WGI_UPPER_HALF | (transposed ? WGI_UNIT : 0), x);
     for (size_t i = n; transposed && i--;)
-        wgi_swap_rows(x, i, (size_t)*wgi_cell(all, n, i));
-    wgi_store_part(call, index, x, 1);
+        wgi_swap_rows(x, i, (size_t)*wgi_at(all, n, i));
+    wgi_store_rect(call, index, x, 1);
 }
 
 static inline void wgi_lu_setup(const wgi_call *call, wgi_setup *setup) {
     const size_t rows = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
     const bool solves = ((const wgi_lu_attr *)call->attr)->kind >= WGI_LU_SOLVE;
-    wgi_set_up_desk(call, setup,
-                    wgi_part_size(rows, cols) + (solves ? wgi_read_size(call, rows + 1, rows) : 0),
-                    wgi_max(rows, cols));
+    wgi_set_up_scratch(
+        call, setup, wgi_rect_size(rows, cols) + (solves ? wgi_read_size(call, rows + 1, rows) : 0),
+        wgi_max(rows, cols));
 }
 
 static inline wgt_status wgi_lu_kernel(const wgi_call *call) {

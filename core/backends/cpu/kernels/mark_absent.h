@@ -50,7 +50,7 @@ static inline bool has_term(const marking *job, size_t row, size_t col, size_t k
 
 /* Marks each element whose terms all have a zero factor or an absent gradient. Only a zero of the
  * result can be one, and the search stops at the first other term. */
-static inline void mark_silenced(const marking *job) {
+static inline void mark_masked(const marking *job) {
     for (size_t col = 0; col < job->cols; col++) {
         size_t first = 0;
         while (first < job->terms && wgi_entry_of(&job->factor, job->type, first, col) == 0)
@@ -92,7 +92,7 @@ static inline wgt_status wgi_mark_absent_kernel(const wgi_call *call) {
         const marking job = marking_of(call, index);
         mark_empty_rows(&job);
         if (((const wgi_mark_absent_attr *)call->attr)->is_held)
-            mark_silenced(&job);
+            mark_masked(&job);
     }
     return WGT_OK;
 }

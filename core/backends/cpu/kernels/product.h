@@ -67,8 +67,8 @@ static inline void multiply_others(wgt_type type, size_t count, size_t length, c
     }
 }
 
-static inline void multiply_on(wgt_type type, size_t count, size_t length, const void *x,
-                               void *out) {
+static inline void multiply_running(wgt_type type, size_t count, size_t length, const void *x,
+                                    void *out) {
     unbounded product = {1, 0};
     for (size_t i = 0; i < count; i++) {
         const unbounded factor = to_unbounded(wgi_load(x, type, i));
@@ -124,7 +124,7 @@ static inline wgt_status wgi_product_kernel(const wgi_call *call) {
     else if (kind == WGI_PRODUCT_OF_OTHERS)
         multiply_others(out->type, count, length, x->data, out->data, call->scratch);
     else if (kind == WGI_RUNNING_PRODUCT)
-        multiply_on(out->type, count, length, x->data, out->data);
+        multiply_running(out->type, count, length, x->data, out->data);
     else
         for (size_t start = 0; start < count; start += length)
             pass_products_back(call, start, length);

@@ -34,18 +34,18 @@ static inline void copy_triangle(const wgi_call *call, size_t index) {
 
 static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_desk desk = wgi_clear_desk(call);
-    const wgi_part t = wgi_read_part(&desk, n, n, wgi_input_matrix(call, 0, index, false));
+    wgi_scratch room = wgi_scratch_of(call);
+    const wgi_rect t = wgi_read_rect(&room, n, n, wgi_input_matrix(call, 0, index, false));
     for (size_t i = 0; i < n; i++)
-        if (*wgi_cell(t, i, i) == 0)
+        if (*wgi_at(t, i, i) == 0)
             return wgi_error_set(
                 call->error, WGT_ERROR_VALUE,
                 "solve_triangular: matrix %zu is singular: element %zu of its diagonal is 0", index,
                 i);
-    const wgi_part x = wgi_load_part(&desk, n, wgi_cols_of(call->out),
+    const wgi_rect x = wgi_load_rect(&room, n, wgi_cols_of(call->out),
                                      wgi_input_matrix(call, 1, index, false), -1);
     wgi_solve_negated(call, t, ((const wgi_triangular_attr *)call->attr)->is_lower != 0, x);
-    wgi_store_part(call, index, x, 1);
+    wgi_store_rect(call, index, x, 1);
     return WGT_OK;
 }
 
@@ -55,53 +55,53 @@ static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
 /* NOLINTBEGIN(misc-no-recursion): log n deep */
 
 /* c += a b, in the upper triangle and a little below it. */
-static inline void add_upper_product(const wgi_call *call, wgi_part c, wgi_part a, wgi_part b) {
+static inline void add_upper_product(const wgi_call *call, wgi_rect c, wgi_rect a, wgi_rect b) {
     const size_t n = c.rows, top = n > 48 ? wgi_half(n) : n, left = top < n ? top : 0, k = a.cols;
-    wgi_add_product(call, wgi_subpart(c, 0, top, left, n), wgi_subpart(a, 0, top, 0, k),
-                    wgi_subpart(b, 0, k, left, n));
+    wgi_add_product(call, wgi_subrect(c, 0, top, left, n), wgi_subrect(a, 0, top, 0, k),
+                    wgi_subrect(b, 0, k, left, n));
     if (top == n)
         return;
-    add_upper_product(call, wgi_subpart(c, 0, top, 0, top), wgi_subpart(a, 0, top, 0, k),
-                      wgi_subpart(b, 0, k, 0, top));
-    add_upper_product(call, wgi_subpart(c, top, n, top, n), wgi_subpart(a, top, n, 0, k),
-                      wgi_subpart(b, 0, k, top, n));
+    add_upper_product(call, wgi_subrect(c, 0, top, 0, top), wgi_subrect(a, 0, top, 0, k),
+                      wgi_subrect(b, 0, k, 0, top));
+    add_upper_product(call, wgi_subrect(c, top, n, top, n), wgi_subrect(a, top, n, 0, k),
+                      wgi_subrect(b, 0, k, top, n));
 }
 
 /* Turns the upper triangle of -a into u: u12 = u11^-T a12, and u22 is the factor of
  * a22 - u12^T u12. Returns how many rows have a positive pivot before the first that has none. */
-static inline size_t factor_upper(const wgi_call *call, wgi_part u) {
+static inline size_t factor_upper(const wgi_call *call, wgi_rect u) {
     const size_t n = u.rows, half = wgi_half(n);
     if (n == 1) {
         *u.data = sqrt(-*u.data);
         return *u.data > 0;
     }
-    const wgi_part u11 = wgi_subpart(u, 0, half, 0, half), u12 = wgi_subpart(u, 0, half, half, n),
-                   u22 = wgi_subpart(u, half, n, half, n);
+    const wgi_rect u11 = wgi_subrect(u, 0, half, 0, half), u12 = wgi_subrect(u, 0, half, half, n),
+                   u22 = wgi_subrect(u, half, n, half, n);
     const size_t done = factor_upper(call, u11);
     if (done < half)
         return done;
-    wgi_solve_negated(call, wgi_turned(u11), WGI_LOWER_HALF, u12);
-    add_upper_product(call, u22, wgi_turned(u12), u12);
+    wgi_solve_negated(call, wgi_transposed(u11), WGI_LOWER_HALF, u12);
+    add_upper_product(call, u22, wgi_transposed(u12), u12);
     return half + factor_upper(call, u22);
 }
 
 /* The same steps in reverse. They turn the upper triangle of -g, for the gradient g of u, into s,
  * which is twice the symmetric gradient of a: s12 = u11^-1 (g12 - u12 s22), and then
  * g11 -= u12 s12^T. */
-static inline void pass_factor_back(const wgi_call *call, wgi_part u, wgi_part s) {
+static inline void pass_factor_back(const wgi_call *call, wgi_rect u, wgi_rect s) {
     const size_t n = u.rows, half = wgi_half(n);
     if (n == 1) {
         *s.data /= -*u.data;
         return;
     }
-    const wgi_part u11 = wgi_subpart(u, 0, half, 0, half), u12 = wgi_subpart(u, 0, half, half, n);
-    const wgi_part s11 = wgi_subpart(s, 0, half, 0, half), s12 = wgi_subpart(s, 0, half, half, n),
-                   s21 = wgi_subpart(s, half, n, 0, half), s22 = wgi_subpart(s, half, n, half, n);
-    pass_factor_back(call, wgi_subpart(u, half, n, half, n), s22);
+    const wgi_rect u11 = wgi_subrect(u, 0, half, 0, half), u12 = wgi_subrect(u, 0, half, half, n);
+    const wgi_rect s11 = wgi_subrect(s, 0, half, 0, half), s12 = wgi_subrect(s, 0, half, half, n),
+                   s21 = wgi_subrect(s, half, n, 0, half), s22 = wgi_subrect(s, half, n, half, n);
+    pass_factor_back(call, wgi_subrect(u, half, n, half, n), s22);
     wgi_add_product(call, s12, u12, s22);
     wgi_solve_negated(call, u11, WGI_UPPER_HALF, s12);
-    wgi_scale_matrix(n - half, half, wgi_part_matrix(s21), WGT_FLOAT64,
-                     wgi_part_matrix(wgi_turned(s12)), WGT_FLOAT64, 1);
+    wgi_scale_matrix(n - half, half, wgi_as_matrix(s21), WGT_FLOAT64,
+                     wgi_as_matrix(wgi_transposed(s12)), WGT_FLOAT64, 1);
     add_upper_product(call, s11, u12, s21);
     pass_factor_back(call, u11, s11);
 }
@@ -110,11 +110,11 @@ static inline void pass_factor_back(const wgi_call *call, wgi_part u, wgi_part s
 /* In a positive definite matrix, sqrt(a_ii a_jj) bounds |a_ij|. */
 static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_desk desk = wgi_clear_desk(call);
-    const wgi_part u = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 0, index, false), -1);
-    double *roots = wgi_new_part(&desk, 1, n).data;
+    wgi_scratch room = wgi_scratch_of(call);
+    const wgi_rect u = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
+    double *roots = wgi_new_rect(&room, 1, n).data;
     for (size_t i = 0; i < n; i++)
-        roots[i] = sqrt(-*wgi_cell(u, i, i));
+        roots[i] = sqrt(-*wgi_at(u, i, i));
     const size_t asymmetric = wgi_symmetrize(u, roots);
     if (asymmetric < n)
         return wgi_refuse_asymmetry(call, "cholesky", index, asymmetric);
@@ -125,18 +125,18 @@ static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
             "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot", index,
             row);
     for (size_t i = 1; i < n; i++)
-        wgi_clear_part(wgi_subpart(u, i, i + 1, 0, i));
-    wgi_store_part(call, index, wgi_turned(u), 1);
+        wgi_clear_rect(wgi_subrect(u, i, i + 1, 0, i));
+    wgi_store_rect(call, index, wgi_transposed(u), 1);
     return WGT_OK;
 }
 
 static inline void find_cholesky_gradient(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_desk desk = wgi_clear_desk(call);
-    const wgi_part u = wgi_read_part(&desk, n, n, wgi_input_matrix(call, 0, index, true));
-    const wgi_part s = wgi_load_part(&desk, n, n, wgi_input_matrix(call, 1, index, true), -1);
+    wgi_scratch room = wgi_scratch_of(call);
+    const wgi_rect u = wgi_read_rect(&room, n, n, wgi_input_matrix(call, 0, index, true));
+    const wgi_rect s = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 1, index, true), -1);
     pass_factor_back(call, u, s);
-    wgi_store_part(call, index, s, 0.5);
+    wgi_store_rect(call, index, s, 0.5);
 }
 
 /* ---- The kernel ---- */
@@ -144,9 +144,9 @@ static inline void find_cholesky_gradient(const wgi_call *call, size_t index) {
 static inline void wgi_triangular_setup(const wgi_call *call, wgi_setup *setup) {
     const int64_t kind = ((const wgi_triangular_attr *)call->attr)->kind;
     const size_t n = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
-    const size_t more = kind == WGI_CHOLESKY ? wgi_part_size(1, n) : wgi_read_size(call, n, n);
+    const size_t more = kind == WGI_CHOLESKY ? wgi_rect_size(1, n) : wgi_read_size(call, n, n);
     if (kind >= WGI_SOLVE)
-        wgi_set_up_desk(call, setup, wgi_part_size(n, cols) + more, wgi_max(n, cols));
+        wgi_set_up_scratch(call, setup, wgi_rect_size(n, cols) + more, wgi_max(n, cols));
 }
 
 static inline wgt_status wgi_triangular_kernel(const wgi_call *call) {
