@@ -40,14 +40,17 @@ static wgt_var solve_rule(wgi_node_info *info, size_t which, wgt_var g) {
     return which == MATRIX && transposed ? wgt_transpose(term) : term;
 }
 
-wgt_var wgt_solve(wgt_var a, wgt_var b) {
+static wgt_var solve(wgt_var a, wgt_var b, int purpose) {
     wgt_var in[] = {a, b};
     wgt_shape shape;
     if (!wgi_check_system("solve", in, &shape))
         return wgi_failed(in[0].tape);
-    const wgt_var factors = factors_of(in[0], WGI_LU_TO_SOLVE);
+    const wgt_var factors = factors_of(in[0], purpose);
     return wgi_as_solution("solve", a, b, solved(factors, in[1], in[0], shape, false));
 }
+
+wgt_var wgt_solve(wgt_var a, wgt_var b) { return solve(a, b, WGI_LU_TO_SOLVE); }
+wgt_var wgi_solve_for_root(wgt_var a, wgt_var b) { return solve(a, b, WGI_LU_FOR_ROOT); }
 
 static wgt_var inverted(wgt_var factors, wgt_var a, bool transposed) {
     const wgi_tensor value = wgi_value(a);

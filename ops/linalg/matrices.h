@@ -18,6 +18,11 @@ wgt_var wgi_as_solution(const char *op, wgt_var a, wgt_var b, wgt_var x);
 /* For x = a^-1 b, the gradient of a if `of_matrix`, or else that of b. `solved` is a^-T g. */
 wgt_var wgi_solve_gradient(const wgi_node_info *info, bool of_matrix, wgt_var g, wgt_var solved);
 
+/* Two solves for rules, whose errors name the op that is being differentiated. The first is
+ * wgt_solve for wgt_root. The second takes the R of wgt_qr, and a b of the same batch. */
+wgt_var wgi_solve_for_root(wgt_var a, wgt_var b);
+wgt_var wgi_solve_by_r(wgt_var r, wgt_var b);
+
 /* A rule's term, which is absent for each matrix whose whole gradient g is. */
 wgt_var wgi_absent_with(const wgi_node_info *info, wgt_var term, wgt_var g);
 

@@ -20,8 +20,7 @@ static wgt_var q_rule(wgi_node_info *info, size_t which, wgt_var g) {
     const wgt_var q = info->y, r = inner_products(q, wgi_input(info, which));
     const wgt_var m = inner_products(q, g), upper = wgt_triu(m, 0);
     const wgt_var rest = wgt_sub(g, wgt_matmul(q, wgt_add(upper, wgt_transpose(wgt_triu(m, 1)))));
-    return wgi_absent_with(
-        info, wgt_transpose(wgt_solve_triangular(r, wgt_transpose(rest), WGT_UPPER)), g);
+    return wgi_absent_with(info, wgt_transpose(wgi_solve_by_r(r, wgt_transpose(rest))), g);
 }
 
 static const wgi_op q_op = {"qr", WGI_KERNEL_orthogonal, q_rule, .batch = wgi_batch_broadcasting,

@@ -34,6 +34,11 @@ wgt_var wgt_solve_triangular(wgt_var a, wgt_var b, wgt_triangle triangle) {
     return wgi_as_solution(solve_op.name, a, b, record(&solve_op, in, 2, shape, how));
 }
 
+wgt_var wgi_solve_by_r(wgt_var r, wgt_var b) {
+    return record(&solve_op, (wgt_var[]){r, b}, 2, wgt_shape_of(b),
+                  (wgi_triangular_attr){.kind = WGI_SOLVE_BY_R});
+}
+
 /* ---- Cholesky ----
  * For a = L L^T, and the gradient G of L, that of a is the symmetric part of
  * L^-T lower(L^T G) L^-1, where lower() takes the lower triangle with half its diagonal. A kernel

@@ -128,6 +128,36 @@ static void a_singular_matrix_is_an_error_that_says_so(void **state) {
             VALUE, "singular");
 }
 
+/* With whole numbers the products are exact, and so exactly singular. The pivot that should be 0
+ * then holds the rounding errors of all the earlier ones. */
+static void rounding_does_not_hide_a_singular_matrix(void **state) {
+    wgt_tape *tape = *state;
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        const int64_t n = seed % 4 ? 3 + (int64_t)(seed % 7) : 40;
+        const wgt_type type = seed % 3 ? WGT_FLOAT64 : WGT_FLOAT32;
+        wgt_tape_reset(tape);
+        wgt_var b = wgt_round(random_tensor(tape, type, WGT_SHAPE(n - 1, n), seed, -9, 9)), slope;
+        wgt_var c = wgt_round(random_tensor(tape, type, WGT_SHAPE(n, n - 1), seed + 999, -9, 9));
+        const wgt_var a = wgt_matmul(c, b), loss = wgt_sum(wgt_qr(a, NULL), WGT_ALL_AXES);
+        assert_ok(tape);
+        REFUSED(wgt_inverse(a), VALUE, "is singular");
+        REFUSED(wgt_cholesky(gram(b)), VALUE, "not positive definite");
+        FAILS(wgt_gradients(loss, &a, 1, &slope), VALUE, "qr: matrix 0 has no gradient");
+    }
+}
+
+/* The covariance of a smooth process is singular but for the jitter on its diagonal. */
+static void a_small_jitter_is_enough(void **state) {
+    for (wgt_type type = WGT_FLOAT64; type <= WGT_FLOAT32; type++) {
+        const wgt_var t = wgt_reshape(wgt_arange(*state, type, 100), WGT_SHAPE(100, 1));
+        wgt_var a = wgt_exp(wgt_scale(wgt_square(wgt_sub(t, wgt_transpose(t))), -1e-3)), slope;
+        a = wgt_add(a, wgt_scale(eye_like(a), type == WGT_FLOAT32 ? 1e-5 : 1e-12));
+        assert_alike(gram(wgt_transpose(wgt_cholesky(a))), a, 1e-5);
+        assert_true(isfinite(wgt_item(wgt_logdet(a, NULL))));
+        assert_int_equal(wgt_gradients(wgt_at(wgt_qr(a, NULL), 0), &a, 1, &slope), WGT_OK);
+    }
+}
+
 static void scale_alone_does_not_make_a_matrix_singular(void **state) {
     wgt_var a = TENSOR(*state, WGT_FLOAT64, WGT_SHAPE(2, 2), 0, 1e-150, 2e150, 1), sign;
     assert_values(wgt_inverse(a), 1e-15, -0.5, 0.5e-150, 1e150, 0);
@@ -137,6 +167,12 @@ static void scale_alone_does_not_make_a_matrix_singular(void **state) {
     a = TENSOR(*state, WGT_FLOAT64, WGT_SHAPE(2, 2), 2e300, 1e300, 1e300, 2e300);
     assert_values(wgt_eigh(a, NULL), 1e-15, 1e300, 3e300);
     assert_values(wgt_select(wgt_qr(a, NULL), 1, 0), 1e-15, 2 / sqrt(5), 1 / sqrt(5));
+    const wgt_var scales = wgt_exp(wgt_scale(matrix(*state, 20, 1, 1), 100));
+    const wgt_var definite = gram(matrix(*state, 30, 20, 2));
+    a = wgt_mul(wgt_mul(definite, scales), wgt_transpose(scales));
+    assert_alike(wgt_div(wgt_cholesky(a), scales), wgt_cholesky(definite), 1e-13);
+    assert_alike(wgt_mul(wgt_mul(wgt_inverse(a), scales), wgt_transpose(scales)),
+                 wgt_inverse(definite), 1e-9);
 }
 
 /* I + u u^T has the eigenvalues 1, 1 and 1 + |u|^2, and the last belongs to u. */
@@ -158,6 +194,8 @@ int main(void) {
         TAPE_TEST(threads_do_not_change_a_bit),
         TAPE_TEST(the_scratch_suffices_for_every_product),
         TAPE_TEST(a_singular_matrix_is_an_error_that_says_so),
+        TAPE_TEST(rounding_does_not_hide_a_singular_matrix),
+        TAPE_TEST(a_small_jitter_is_enough),
         TAPE_TEST(scale_alone_does_not_make_a_matrix_singular),
         TAPE_TEST(repeated_eigenvalues_spoil_only_their_own_vectors),
     };

@@ -12,6 +12,13 @@
 #include <math.h>
 #include <string.h>
 
+/* For functions with many callers, whose copies would only make the library larger. */
+#ifdef WGI_EXPORTED
+#define WGI_NO_COPIES static
+#else
+#define WGI_NO_COPIES static __attribute__((noinline, unused))
+#endif
+
 /* A matrix of doubles, or a rectangle in one. */
 typedef struct wgi_rect {
     double *data;
@@ -76,7 +83,7 @@ static inline wgi_rect wgi_new_rect(wgi_scratch *room, size_t rows, size_t cols)
     return rect;
 }
 
-static inline void wgi_clear_rect(wgi_rect x) {
+WGI_NO_COPIES void wgi_clear_rect(wgi_rect x) {
     for (size_t i = 0; i < x.rows; i++)
         memset(wgi_at(x, i, 0), 0, x.cols * sizeof(double));
 }
@@ -107,14 +114,14 @@ static inline void wgi_scale_matrix(size_t rows, size_t cols, wgi_matrix to, wgt
 }
 
 /* Input `which`, for matrix `index` of the result. */
-static inline wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, size_t index,
+WGI_NO_COPIES wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, size_t index,
                                           bool transposed) {
     const wgi_matrix x = wgi_matrix_at(&call->in[which], call->out, index);
     return transposed ? (wgi_matrix){x.data, x.col_stride, x.row_stride} : x;
 }
 
 /* A new matrix that holds `factor` times a matrix of the call's type. */
-static inline wgi_rect wgi_load_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x,
+WGI_NO_COPIES wgi_rect wgi_load_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x,
                                      double factor) {
     const wgi_rect rect = wgi_new_rect(room, rows, cols);
     wgi_scale_matrix(rows, cols, wgi_as_matrix(rect), WGT_FLOAT64, x, room->call->out->type,
@@ -133,7 +140,7 @@ static inline size_t wgi_read_size(const wgi_call *call, size_t rows, size_t col
     return call->out->type == WGT_FLOAT64 ? 0 : wgi_rect_size(rows, cols);
 }
 
-static inline void wgi_store_rect(const wgi_call *call, size_t index, wgi_rect x, double factor) {
+WGI_NO_COPIES void wgi_store_rect(const wgi_call *call, size_t index, wgi_rect x, double factor) {
     wgi_scale_matrix(x.rows, x.cols, wgi_matrix_at(call->out, call->out, index), call->out->type,
                      wgi_as_matrix(x), WGT_FLOAT64, factor);
 }
@@ -149,7 +156,7 @@ static inline void wgi_swap_rows(wgi_rect x, size_t i, size_t k) {
 /* ---- Checks ---- */
 
 /* The largest |x_ij|, or infinity if one is NaN. */
-static inline double wgi_largest_in(wgi_rect x) {
+WGI_NO_COPIES double wgi_largest_in(wgi_rect x) {
     double top = 0;
     for (size_t i = 0; i < x.rows; i++)
         for (size_t j = 0; j < x.cols; j++) {
@@ -167,7 +174,7 @@ static inline double wgi_largest_in(wgi_rect x) {
 /* Replaces both triangles with their mean. Returns the first row i in which x_ij and x_ji
  * differ by more than scale_i scale_j / 1000, or else the number of rows. Rounding errors and the
  * steps of finite differences stay well below that. */
-static inline size_t wgi_symmetrize(wgi_rect x, const double *scale) {
+WGI_NO_COPIES size_t wgi_symmetrize(wgi_rect x, const double *scale) {
     size_t first = x.rows;
     for (size_t panel = 0; panel < x.rows; panel += 32)
         for (size_t j = 0; j < wgi_min(panel + 32, x.rows); j++)
@@ -230,6 +237,57 @@ static inline void wgi_solve_negated(const wgi_call *call, wgi_rect t, unsigned 
     wgi_add_product(call, wgi_subrect(x, c, d, 0, x.cols), wgi_subrect(t, c, d, a, b),
                     wgi_subrect(x, a, b, 0, x.cols));
     wgi_solve_negated(call, wgi_subrect(t, c, d, c, d), form, wgi_subrect(x, c, d, 0, x.cols));
+}
+
+/* ---- Pivots that are only rounding errors ----
+ * Take the x with x_j = 1 for which the first j elements of u x are 0. If the terms u_km x_m are
+ * huge beside the pivot u_jj, their rounding explains it, however large each other pivot is. */
+
+/* x[k] = the sum over m of (u_km x_m / u_jj)^2, for each k up to j. */
+WGI_NO_COPIES void weigh_terms(const wgi_call *call, wgi_rect u, unsigned form, size_t j,
+                               double *x) {
+    x[j] = form & WGI_UNIT ? 1 : 1 / *wgi_at(u, j, j);
+    for (size_t k = 0; k < j; k++)
+        x[k] = *wgi_at(u, k, j) * x[j];
+    wgi_solve_negated(call, wgi_subrect(u, 0, j, 0, j), form, (wgi_rect){x, j, 1, 1, 1});
+    for (size_t k = 0; k <= j; k++) {
+        double sum = 0;
+        for (size_t m = k; m <= j; m++) {
+            const double term = m == k && form & WGI_UNIT ? x[m] : *wgi_at(u, k, m) * x[m];
+            sum += term * term;
+        }
+        x[k] = sum;
+    }
+}
+
+enum { WGI_OF_LU, WGI_OF_CHOLESKY, WGI_OF_QR };
+
+/* The column of such a pivot, or else n. To take only n^2 steps, it tests just the pivot that is
+ * smallest beside its column. None may be 0, and x has room for 2 n numbers. For
+ * Cholesky, it starts with the norms of the columns. */
+WGI_NO_COPIES size_t wgi_find_lost_pivot(const wgi_call *call, wgi_rect u, int kind, double *x) {
+    const size_t n = u.cols;
+    const double epsilon =
+        4 * sqrt((double)n) * DBL_EPSILON + (call->out->type == WGT_FLOAT32 ? FLT_EPSILON : 0);
+    const double limit = 1 / (kind == WGI_OF_CHOLESKY ? epsilon : epsilon * epsilon);
+    size_t j = 0;
+    if (kind != WGI_OF_CHOLESKY)
+        memset(x, 0, n * sizeof *x);
+    for (size_t k = 0; k < n; k++) {
+        x[k] /= fabs(*wgi_at(u, k, k));
+        j = x[k] > x[j] ? k : j;
+        for (size_t m = k + 1; kind != WGI_OF_CHOLESKY && m < n; m++)
+            x[m] += fabs(wgi_at(u, k, 0)[m]);
+    }
+    if (!j || x[j] * x[j] < 1e-10 * limit)
+        return n;
+    weigh_terms(call, u, WGI_UPPER_HALF, j, x);
+    if (kind == WGI_OF_LU)
+        weigh_terms(call, wgi_transposed(u), WGI_UPPER_HALF | WGI_UNIT, j, x + n);
+    double sum = 0;
+    for (size_t k = 0; k <= j; k++)
+        sum += kind == WGI_OF_LU ? x[k] * x[n + k] : x[k];
+    return sum >= limit && isfinite(sum) ? j : n;
 }
 
 #endif

@@ -6,12 +6,13 @@
 
 #include "core/backends/cpu/kernels/blocks.h"
 
-/* The first three factor, and differ in the name that their errors give. A solve takes the factors
+/* The first four factor, and differ in the name that their errors give. A solve takes the factors
  * and the right side. */
 enum {
     WGI_LU_TO_SOLVE,
     WGI_LU_TO_INVERT,
     WGI_LU_FOR_LOGDET,
+    WGI_LU_FOR_ROOT,
     WGI_LU_SOLVE,
     WGI_LU_SOLVE_TRANSPOSED
 };
@@ -68,15 +69,22 @@ static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
     wgi_scratch room = wgi_scratch_of(call);
     wgi_rect lu = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
     lu.rows++;
-    const char *name = names[((const wgi_lu_attr *)call->attr)->kind];
-    if (!isfinite(wgi_largest_in(wgi_subrect(lu, 0, n, 0, n))))
-        return wgi_refuse_matrix(call, name, index);
-    const size_t column = eliminate_columns(call, lu, 0, n);
+    double *spare = wgi_new_rect(&room, 3, n).data + n; /* after that last row */
+    const int64_t kind = ((const wgi_lu_attr *)call->attr)->kind;
+    const bool is_finite = isfinite(wgi_largest_in(wgi_subrect(lu, 0, n, 0, n)));
+    size_t column = is_finite ? eliminate_columns(call, lu, 0, n) : 0;
+    if (column == n)
+        column = wgi_find_lost_pivot(call, lu, WGI_OF_LU, spare);
+    if (column < n && kind == WGI_LU_FOR_ROOT)
+        return wgi_error_set(call->error, WGT_ERROR_VALUE,
+                             "root: df/dx is singular or not finite, so there is no derivative");
+    if (!is_finite)
+        return wgi_refuse_matrix(call, names[kind], index);
     if (column < n)
         return wgi_error_set(
             call->error, WGT_ERROR_VALUE,
             "%s: matrix %zu is singular: to within rounding, column %zu depends on those before it",
-            name, index, column);
+            names[kind], index, column);
     wgi_store_rect(call, index, lu, 1);
     return WGT_OK;
 }
@@ -102,9 +110,10 @@ static inline void solve_by_lu(const wgi_call *call, size_t index, bool transpos
 static inline void wgi_lu_setup(const wgi_call *call, wgi_setup *setup) {
     const size_t rows = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
     const bool solves = ((const wgi_lu_attr *)call->attr)->kind >= WGI_LU_SOLVE;
-    wgi_set_up_scratch(
-        call, setup, wgi_rect_size(rows, cols) + (solves ? wgi_read_size(call, rows + 1, rows) : 0),
-        wgi_max(rows, cols));
+    wgi_set_up_scratch(call, setup,
+                       wgi_rect_size(rows, cols) +
+                           (solves ? wgi_read_size(call, rows + 1, rows) : wgi_rect_size(2, cols)),
+                       wgi_max(rows, cols));
 }
 
 static inline wgt_status wgi_lu_kernel(const wgi_call *call) {

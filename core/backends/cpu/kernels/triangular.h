@@ -10,7 +10,8 @@ enum {
     WGI_ABSENT_TRIANGLE, /* of a gradient: with absent zeros (-0) in the rest */
     WGI_SOLVE,
     WGI_CHOLESKY,
-    WGI_CHOLESKY_GRADIENT /* from the factor and its gradient */
+    WGI_CHOLESKY_GRADIENT, /* from the factor and its gradient */
+    WGI_SOLVE_BY_R         /* for the gradient of QR, whose R must have independent columns */
 };
 
 typedef struct wgi_triangular_attr {
@@ -33,18 +34,25 @@ static inline void copy_triangle(const wgi_call *call, size_t index) {
 }
 
 static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
+    const wgi_triangular_attr *how = call->attr;
     const size_t n = wgi_rows_of(call->out);
     wgi_scratch room = wgi_scratch_of(call);
     const wgi_rect t = wgi_read_rect(&room, n, n, wgi_input_matrix(call, 0, index, false));
-    for (size_t i = 0; i < n; i++)
-        if (*wgi_at(t, i, i) == 0)
-            return wgi_error_set(
-                call->error, WGT_ERROR_VALUE,
-                "solve_triangular: matrix %zu is singular: element %zu of its diagonal is 0", index,
-                i);
+    const bool is_r = how->kind == WGI_SOLVE_BY_R;
+    size_t i = 0;
+    while (i < n && *wgi_at(t, i, i) != 0)
+        i++;
+    if (i == n && is_r)
+        i = wgi_find_lost_pivot(call, t, WGI_OF_QR, wgi_new_rect(&room, 2, n).data);
+    if (i < n)
+        return wgi_error_set(
+            call->error, WGT_ERROR_VALUE,
+            is_r ? "qr: matrix %zu has no gradient: column %zu depends on those before it"
+                 : "solve_triangular: matrix %zu is singular: element %zu of its diagonal is 0",
+            index, i);
     const wgi_rect x = wgi_load_rect(&room, n, wgi_cols_of(call->out),
                                      wgi_input_matrix(call, 1, index, false), -1);
-    wgi_solve_negated(call, t, ((const wgi_triangular_attr *)call->attr)->is_lower != 0, x);
+    wgi_solve_negated(call, t, how->is_lower != 0, x);
     wgi_store_rect(call, index, x, 1);
     return WGT_OK;
 }
@@ -112,18 +120,20 @@ static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
     wgi_scratch room = wgi_scratch_of(call);
     const wgi_rect u = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
-    double *roots = wgi_new_rect(&room, 1, n).data;
+    double *roots = wgi_new_rect(&room, 2, n).data;
     for (size_t i = 0; i < n; i++)
         roots[i] = sqrt(-*wgi_at(u, i, i));
     const size_t asymmetric = wgi_symmetrize(u, roots);
     if (asymmetric < n)
         return wgi_refuse_asymmetry(call, "cholesky", index, asymmetric);
-    const size_t row = factor_upper(call, u);
+    size_t row = factor_upper(call, u);
+    if (row == n)
+        row = wgi_find_lost_pivot(call, u, WGI_OF_CHOLESKY, roots);
     if (row < n)
-        return wgi_error_set(
-            call->error, WGT_ERROR_VALUE,
-            "cholesky: matrix %zu is not positive definite: row %zu has no positive pivot", index,
-            row);
+        return wgi_error_set(call->error, WGT_ERROR_VALUE,
+                             "cholesky: matrix %zu is not positive definite: row %zu has no "
+                             "positive pivot, to within rounding",
+                             index, row);
     for (size_t i = 1; i < n; i++)
         wgi_clear_rect(wgi_subrect(u, i, i + 1, 0, i));
     wgi_store_rect(call, index, wgi_transposed(u), 1);
@@ -144,7 +154,8 @@ static inline void find_cholesky_gradient(const wgi_call *call, size_t index) {
 static inline void wgi_triangular_setup(const wgi_call *call, wgi_setup *setup) {
     const int64_t kind = ((const wgi_triangular_attr *)call->attr)->kind;
     const size_t n = wgi_rows_of(call->out), cols = wgi_cols_of(call->out);
-    const size_t more = kind == WGI_CHOLESKY ? wgi_rect_size(1, n) : wgi_read_size(call, n, n);
+    const size_t more =
+        wgi_rect_size(2, n) + (kind == WGI_CHOLESKY ? 0 : wgi_read_size(call, n, n));
     if (kind >= WGI_SOLVE)
         wgi_set_up_scratch(call, setup, wgi_rect_size(n, cols) + more, wgi_max(n, cols));
 }
@@ -153,7 +164,7 @@ static inline wgt_status wgi_triangular_kernel(const wgi_call *call) {
     const int64_t kind = ((const wgi_triangular_attr *)call->attr)->kind;
     wgt_status status = WGT_OK;
     for (size_t index = 0, batch = wgi_batch_of(call->out); index < batch && !status; index++)
-        if (kind == WGI_SOLVE)
+        if (kind == WGI_SOLVE || kind == WGI_SOLVE_BY_R)
             status = solve_triangle(call, index);
         else if (kind == WGI_CHOLESKY)
             status = factor_cholesky(call, index);
