@@ -53,6 +53,10 @@ wgt_var wgi_mean_square(const char *op, wgt_var x, wgt_axes axes, int correction
  * difference could overflow. */
 wgt_var wgi_centered(const char *op, wgt_var x, wgt_axes axes, wgt_var *unit);
 
+/* Recognizes g = u (n + n), which is what square(n) passes back to the norm n, and returns the
+ * square's upstream u. For any other g it returns WGI_NONE. */
+wgt_var wgi_upstream_of_square(wgt_var g, wgt_var n);
+
 /* Turns a magnitude into a safe divisor: clamped to the range of normal floats, with no
  * gradient. */
 wgt_var wgi_as_divisor(wgt_var size);

@@ -42,8 +42,24 @@ static wgt_var (*const rules[OPCODE_COUNT])(size_t which, unsigned held, wgt_var
 #include "core/program/elementwise.def"
 };
 
+wgt_var wgi_upstream_of_square(wgt_var g, wgt_var n) {
+    const wgi_op *ops = wgi_elementwise_ops;
+    const wgi_node_info product = wgi_node_info_at(g.tape, wgi_index(g));
+    if (product.op != &ops[OP_mul_or_zero])
+        return WGI_NONE;
+    const wgi_node_info twice = wgi_node_info_at(g.tape, product.in[1]);
+    const bool found =
+        twice.op == &ops[OP_add] && twice.in[0] == wgi_index(n) && twice.in[1] == wgi_index(n);
+    return found ? wgi_input(&product, 0) : WGI_NONE;
+}
+
+/* hypot has a corner at the origin, but its square is smooth, and has the slopes 2 a and 2 b. */
 static wgt_var rule(wgi_node_info *info, size_t which, wgt_var g) {
     wgt_var a = wgi_input(info, 0), b = wgi_input(info, info->count - 1);
+    const wgt_var above =
+        info->op->opcode == OP_hypot ? wgi_upstream_of_square(g, info->y) : WGI_NONE;
+    if (above.tape)
+        return wgi_mul_or_zero(above, which ? wgt_add(b, b) : wgt_add(a, a));
     return rules[info->op->opcode](which, info->held, g, a, b, info->y);
 }
 

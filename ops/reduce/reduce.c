@@ -45,19 +45,6 @@ wgt_var wgi_as_divisor(wgt_var size) {
                      wgi_number_like(size, single ? FLT_MAX : DBL_MAX));
 }
 
-/* Recognizes g = u (n + n), which is what square(n) passes back to the norm n, and returns the
- * square's upstream u. For any other g it returns WGI_NONE. */
-static wgt_var upstream_of_square(wgt_var g, wgt_var n) {
-    const wgi_op *ops = g.tape->hooks->elementwise_ops;
-    const wgi_node_info product = wgi_node_info_at(g.tape, wgi_index(g));
-    if (product.op != &ops[OP_mul_or_zero])
-        return WGI_NONE;
-    const wgi_node_info twice = wgi_node_info_at(g.tape, product.in[1]);
-    const bool found =
-        twice.op == &ops[OP_add] && twice.in[0] == wgi_index(n) && twice.in[1] == wgi_index(n);
-    return found ? wgi_input(&product, 0) : WGI_NONE;
-}
-
 /* g x / |x|, computed from x scaled to about 1, since |x| itself may have overflowed or be
  * subnormal.
  *
@@ -67,7 +54,7 @@ static wgt_var upstream_of_square(wgt_var g, wgt_var n) {
  *   - Otherwise it may be smooth, as cos |x| is. Then 0 would be wrong, so the result is NaN. */
 static wgt_var norm_rule(wgi_node_info *info, size_t which, wgt_var g) {
     wgt_var x = wgi_input(info, which);
-    const wgt_var above = upstream_of_square(g, info->y);
+    const wgt_var above = wgi_upstream_of_square(g, info->y);
     if (above.tape)
         return wgi_mul_or_zero(restore_axes(info, above), wgt_add(x, x));
     x = wgt_div(x, wgi_as_divisor(restore_axes(info, info->y)));

@@ -139,13 +139,16 @@ static void equal_numbers_have_no_deviation_and_no_gradient(void **state) {
     assert_values(wgt_std(wgt_scalar(*state, 1), WGT_ALL_AXES, 1), 0, NAN);
 }
 
-/* Its square has a second derivative there, which is not 0. */
-static void hypot_at_the_origin_has_slope_0_and_no_curvature(void **state) {
-    wgt_var x = wgt_scalar(*state, 0), slope, curvature;
-    wgt_gradients(wgt_square(wgt_hypot(x, wgt_constant(*state, 0))), &x, 1, &slope);
-    wgt_gradients(slope, &x, 1, &curvature);
-    assert_values(slope, 0, 0);
-    assert_values(curvature, 0, NAN);
+/* Its cosine is smooth there too, but the chain rule cannot tell, and 0 would be wrong. */
+static void hypot_at_the_origin_has_a_smooth_square(void **state) {
+    for (int rank = 0; rank <= 1; rank++) {
+        const wgt_shape shape = {rank, {1}};
+        const wgt_var xs[] = {TENSOR(*state, WGT_FLOAT64, shape, 0), wgt_scalar(*state, 0)};
+        const wgt_var length = wgt_hypot(xs[0], xs[1]);
+        assert_values(wgt_jacobian(length, xs, 2), 0, 0, 0);
+        assert_values(wgt_hessian(wgt_square(length), xs, 2), 0, 2, 0, 0, 2);
+        assert_values(wgt_hessian(wgt_cos(length), xs, 1), 0, NAN);
+    }
 }
 
 int main(void) {
@@ -156,7 +159,7 @@ int main(void) {
         TAPE_TEST(poles_and_ends_have_their_limits),
         TAPE_TEST(a_count_of_zero_masks_its_logarithm),
         TAPE_TEST(equal_numbers_have_no_deviation_and_no_gradient),
-        TAPE_TEST(hypot_at_the_origin_has_slope_0_and_no_curvature),
+        TAPE_TEST(hypot_at_the_origin_has_a_smooth_square),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
