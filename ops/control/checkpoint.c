@@ -7,10 +7,9 @@
  * computes them twice: see core/compile/copy.h. */
 #include "core/tape/assign.h"
 #include "core/tape/deferral.h"
+#include "ops/control/nesting.h"
 #include "ops/control/pieces.h"
 #include "ops/control/rerun.h"
-
-enum { DEEPEST = 128 }; /* a sweep takes a few kilobytes of stack for each level */
 
 static const wgi_checkpoint_attr *attr_of(wgt_var checkpoint) {
     return wgi_node_of(checkpoint)->details->attr;
@@ -203,9 +202,9 @@ static wgt_var run_marked(wgt_function f, void *user, const wgt_var *given) {
     wgt_tape *tape = given[0].tape;
     const uint32_t outermost = tape->checkpoints.open;
     tape->checkpoints.open = outermost ? outermost : tape->count + 1;
-    tape->checkpoints.depth++;
+    wgi_enter_function(tape);
     wgt_var result = f(user, tape, given);
-    tape->checkpoints.depth--;
+    wgi_leave_function(tape);
     tape->checkpoints.open = outermost;
     if (!check_result(tape, &result))
         return wgi_failed(tape);
@@ -222,8 +221,8 @@ wgt_var wgt_checkpoint(wgt_function f, void *user, const wgt_var *inputs, size_t
         return failed;
     if (!f)
         return wgt_fail(tape, WGT_ERROR_ARGUMENT, "checkpoint: the function is NULL");
-    if (tape->checkpoints.depth >= DEEPEST)
-        return wgt_fail(tape, WGT_ERROR_MEMORY, "checkpoint: nested more than %d deep", DEEPEST);
+    if (!wgi_can_nest(tape, "checkpoint"))
+        return failed;
     tape->checkpoints.any = true;
     return tape->deferral.always && wgi_may_defer(tape) ? run_marked(f, user, in)
                                                         : run_inside(f, user, in, count);

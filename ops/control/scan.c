@@ -5,6 +5,7 @@
 #include "core/tape/record_scan.h"
 #include "core/tape/replay.h"
 #include "ops/control/batch.h"
+#include "ops/control/nesting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -203,14 +204,15 @@ static bool check_loop(wgt_tape *tape, const wgi_loop_call *loop) {
     const int64_t steps = loop->how.length;
     if (!loop->body || (!loop->ys && loop->y_count))
         wgt_fail(tape, WGT_ERROR_ARGUMENT, "scan: the body or the ys are NULL");
-    if (steps < 0 || steps >= (int64_t)1 << 53)
-        wgt_fail(tape, WGT_ERROR_ARGUMENT, "scan: %" PRId64 " is not a number of steps", steps);
+    if (steps < 0 || steps > WGI_MOST_STEPS)
+        wgt_fail(tape, WGT_ERROR_ARGUMENT,
+                 "scan: %" PRId64 " is not a number of steps from 0 to 2^53 - 1", steps);
     for (size_t i = 0; i < loop->x_count && wgi_ok(tape); i++)
         if (!wgi_value(loop->xs[i]).shape.rank || wgi_value(loop->xs[i]).shape.size[0] != steps)
             wgt_fail(tape, WGT_ERROR_SHAPE,
                      "scan: xs[%zu] is %s, but needs a row for each of the %" PRId64 " steps", i,
                      wgi_operand_text(loop->xs[i]).text, steps);
-    return wgi_ok(tape);
+    return wgi_can_nest(tape, "scan");
 }
 
 wgt_status wgt_scan(wgt_tape *tape, wgt_body body, void *user, int64_t steps, wgt_var *state,
@@ -229,10 +231,12 @@ wgt_status wgt_scan(wgt_tape *tape, wgt_body body, void *user, int64_t steps, wg
         body, user,          how,      WGI_NONE,      first,
         xs,   known.x_count, known.ys, known.y_count, .steps_taken = known.steps_taken};
     if (first && xs && check_loop(tape, &loop)) {
+        wgi_enter_function(tape);
         if (known.save_memory && steps > 3)
             run_in_segments(tape, &loop);
         else
             wgi_run_loop(tape, &loop);
+        wgi_leave_function(tape);
     }
     for (size_t i = 0; state && i < count; i++)
         state[i] = first && wgi_ok(tape) ? first[i] : wgi_failed(tape);

@@ -4,6 +4,8 @@
 
 #include "ops/control/scan_op.h"
 
+#define WGI_MOST_STEPS (((int64_t)1 << 53) - 1) /* arithmetic on indices is exact up to here */
+
 /* The values have passed wgi_check_operands, and the xs have `how.length` rows. */
 typedef struct wgi_loop_call {
     wgt_body body;

@@ -4,6 +4,7 @@
 
 #include "ops/control/batch.h"
 #include "ops/control/batching.h"
+#include "ops/control/nesting.h"
 #include "ops/control/scan.h"
 
 #include <inttypes.h>
@@ -21,8 +22,11 @@ static bool record_once(function *once, wgt_sample_function f, void *user, const
     const wgi_opening opening = wgi_open_subgraph(tape);
     for (size_t i = 0; i < once->x_count; i++)
         samples[i] = wgi_add_placeholder(xs[i], true, 0);
-    if (wgi_ok(tape))
+    if (wgi_can_nest(tape, "vmap")) {
+        wgi_enter_function(tape);
         f(user, tape, samples, ys);
+        wgi_leave_function(tape);
+    }
     wgi_check_results(tape, "vmap: the function must set ys", ys, once->y_count);
     const wgi_subgraph_ends ends = {"vmap", samples, ys, once->x_count,
                                     .output_count = once->y_count};

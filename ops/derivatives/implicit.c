@@ -11,11 +11,12 @@
 #include "ops/control/bounded.h"
 #include "ops/derivatives/absent.h"
 #include "ops/linalg/conjugate_gradients.h"
+#include "ops/linalg/matrices.h"
 
 typedef struct equation {
     wgi_subgraph f;
     uint32_t residual; /* a node of f */
-    bool is_definite;
+    bool is_definite, is_for_root;
     wgt_cg_options solver; /* without a guess */
 } equation;
 
@@ -61,10 +62,11 @@ static wgt_var apply_transposed(void *user, wgt_tape *tape, const wgt_var *v) {
 /* NOLINTBEGIN(misc-no-recursion): only through the rule of the next order */
 static wgt_var solve_transposed(const equation *of, point *at, wgt_var g) {
     if (of->is_definite)
-        return solve_definite(&(wgi_operator){"root", apply_transposed, at}, g, &of->solver);
+        return solve_definite(&(wgi_operator){apply_transposed, at, of->is_for_root}, g,
+                              &of->solver);
     const wgt_var transposed = wgt_transpose(wgt_jacobian(at->residual, at->values, 1));
     const wgt_var flat = wgt_reshape(g, WGT_SHAPE((int64_t)wgt_size(g)));
-    return wgt_reshape(wgt_solve(transposed, flat), wgt_shape_of(g));
+    return wgt_reshape(wgi_solve_for_root(transposed, flat), wgt_shape_of(g));
 }
 
 /* One sweep gives the terms of all the inputs that take a gradient or, if `which` takes none, of
@@ -115,7 +117,8 @@ static wgt_var as_solution(const wgi_op *op, const wgi_operator *f, const wgt_va
     wgi_closed_subgraph closed;
     if (!wgi_close_subgraph(&opening, &ends, &closed))
         return wgi_failed(tape);
-    *kept = how, kept->f = closed.graph, kept->residual = closed.outputs[0];
+    *kept = how, kept->is_for_root = f->is_for_root, kept->f = closed.graph,
+    kept->residual = closed.outputs[0];
     closed.inputs[0] = x;
     const wgi_tensor layout = wgi_value(x);
     const size_t count = closed.graph.input_count;
@@ -140,17 +143,17 @@ static wgt_var solve_definite(const wgi_operator *a, wgt_var b, const wgt_cg_opt
 
 static bool check_call(const wgi_operator *f, wgt_var *x, void *known, size_t size,
                        const void *given) {
-    if (!wgi_check_floats(f->call, x, 1))
+    if (!wgi_check_floats(wgi_call_of(f), x, 1))
         return false;
     if (wgi_read_sized(known, size, given, &x->tape->error))
         wgi_halt(x->tape);
     else if (!f->f)
-        wgt_fail(x->tape, WGT_ERROR_ARGUMENT, "%s: the function is NULL", f->call);
+        wgt_fail(x->tape, WGT_ERROR_ARGUMENT, "%s: the function is NULL", wgi_call_of(f));
     return wgi_ok(x->tape);
 }
 
 wgt_var wgt_root(wgt_function f, void *user, wgt_var solution, const wgt_root_options *options) {
-    const wgi_operator function = {root_op.name, f, user};
+    const wgi_operator function = {f, user, .is_for_root = true};
     wgt_root_options known;
     if (!check_call(&function, &solution, &known, sizeof known, options))
         return wgi_failed(solution.tape);
@@ -184,7 +187,7 @@ static bool check_solver(wgt_var b, const wgt_cg_options *options, wgt_var *gues
 
 wgt_var wgt_conjugate_gradients(wgt_function apply, void *user, wgt_var b,
                                 const wgt_cg_options *options) {
-    const wgi_operator a = {linear_op.name, apply, user};
+    const wgi_operator a = {apply, user, .is_for_root = false};
     wgt_cg_options known;
     wgt_var guess;
     if (!check_call(&a, &b, &known, sizeof known, options) || !check_solver(b, &known, &guess))

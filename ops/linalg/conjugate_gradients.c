@@ -2,19 +2,24 @@
 #include "ops/linalg/conjugate_gradients.h"
 
 #include "ops/control/bounded.h"
+#include "ops/control/nesting.h"
+#include "ops/control/scan.h"
 
 #include <math.h>
 
 wgt_var wgi_apply(const wgi_operator *a, wgt_var x) {
-    if (!wgi_ok(x.tape))
+    const char *call = wgi_call_of(a);
+    if (!wgi_can_nest(x.tape, call))
         return wgi_failed(x.tape);
+    wgi_enter_function(x.tape);
     wgt_var both[] = {x, a->f(a->user, x.tape, &x)};
-    if (!wgi_check_operands(a->call, both, 2))
+    wgi_leave_function(x.tape);
+    if (!wgi_check_operands(call, both, 2))
         return wgi_failed(x.tape);
     const wgi_tensor given = wgi_value(x), result = wgi_value(both[1]);
     if (wgi_mismatch(&result, &given))
         return wgt_fail(x.tape, wgi_mismatch(&result, &given),
-                        "%s: the function is given %s, and must return the same, not %s", a->call,
+                        "%s: the function is given %s, and must return the same, not %s", call,
                         wgi_tensor_text(&given).text, wgi_tensor_text(&result).text);
     return both[1];
 }
@@ -62,11 +67,14 @@ wgt_var wgi_iterate(const wgi_operator *a, wgt_var b, const wgt_cg_options *opti
     }
     s[DIRECTION] = s[RESIDUAL], s[SQUARES] = dot(s[RESIDUAL], s[RESIDUAL]);
     iteration job = {a, wgi_number_like(b, tolerance * tolerance)};
-    wgt_scan(b.tape, take_step, &job, most, s, STATES,
-             &(wgt_scan_options){sizeof(wgt_scan_options), .may_run_out = 1});
+    const wgi_scan how = {.states = STATES,
+                          .length = most < WGI_MOST_STEPS ? most : WGI_MOST_STEPS,
+                          .checks_finite = b.tape->check_finite};
+    wgi_run_loop(b.tape, &(wgi_loop_call){take_step, &job, how, .state = s});
     const wgt_var residual = wgt_norm(wgt_sub(b, wgi_apply(a, s[SOLUTION])), WGT_ALL_AXES);
     const wgt_var loose = wgi_number_like(b, sqrt(tolerance)),
                   strict = wgi_number_like(b, tolerance);
     const wgt_var bound = wgt_where(wgt_less_equal(s[SQUARES], job.goal), loose, strict);
-    return wgi_bounded(WGI_OF_CONJUGATE_GRADIENTS, wgt_mul(s[SOLUTION], scale), residual, bound);
+    return wgi_bounded(a->is_for_root ? WGI_OF_ROOT_SOLVE : WGI_OF_CONJUGATE_GRADIENTS,
+                       wgt_mul(s[SOLUTION], scale), residual, bound);
 }

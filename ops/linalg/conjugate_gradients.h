@@ -1,5 +1,4 @@
-/* The iterations of conjugate gradients. ops/derivatives/implicit.c gives them their derivatives.
- */
+/* The iterations of conjugate gradients. Their derivatives are in ops/derivatives/implicit.c. */
 #ifndef OPS_LINALG_CONJUGATE_GRADIENTS_H
 #define OPS_LINALG_CONJUGATE_GRADIENTS_H
 
@@ -7,10 +6,14 @@
 
 /* A user's function of one value, whose result has the same type and shape. */
 typedef struct wgi_operator {
-    const char *call; /* for errors */
     wgt_function f;
     void *user;
+    bool is_for_root; /* for errors: it serves wgt_root */
 } wgi_operator;
+
+static inline const char *wgi_call_of(const wgi_operator *a) {
+    return a->is_for_root ? "root" : "conjugate_gradients";
+}
 
 /* Calls it, and checks its result. */
 wgt_var wgi_apply(const wgi_operator *a, wgt_var x);

@@ -6,7 +6,7 @@ foreach name : [
   'edges_elementwise', 'edges_losses', 'edges_shapes', 'edges_zeros', 'errors', 'every_op',
   'every_op_failing', 'gaussian_mixture', 'images', 'kinks', 'net_ops', 'random', 'random_graphs',
   'random_loops', 'scan', 'short_paths', 'vmap',
-  'arrays', 'implicit', 'linalg', 'sparse', 'special',
+  'arrays', 'implicit', 'linalg', 'nesting', 'sparse', 'special',
 ]
   if name in posix_tests and not is_posix
     continue

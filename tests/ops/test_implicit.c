@@ -64,6 +64,8 @@ static void conjugate_gradients_agree_with_a_dense_solve(void **state) {
         assert_alike(d[0][0], d[1][0], tolerance), assert_alike(d[0][1], d[1][1], tolerance);
         const wgt_cg_options from_there = {sizeof from_there, 1e-3, 1, &x[1]};
         assert_alike(wgt_conjugate_gradients(product, in, in[1], &from_there), x[1], tolerance);
+        const wgt_cg_options no_limit = {sizeof no_limit, .max_iterations = INT64_MAX};
+        assert_same_bits(wgt_conjugate_gradients(product, in, in[1], &no_limit), x[0]);
         wgt_var tiny = wgt_conjugate_gradients(product, in, wgt_scale(in[1], 1e-30), NULL);
         assert_alike(wgt_scale(tiny, 1e30), x[1], tolerance);
         assert_alike(wgt_conjugate_gradients(product, in, wgt_scale(in[1], 0), &from_there),
@@ -90,7 +92,9 @@ static void what_is_not_solved_is_an_error(void **state) {
     wgt_var p[] = {wgt_scalar(tape, 1), wgt_scalar(tape, 0)},
             skew = wgt_sub(wgt_triu(a, 0), wgt_tril(a, -1));
     REFUSED(wgt_root(kepler, p, p[0], NULL), VALUE, "|f| at the solution is 0.159");
-    FAILS(wgt_backward(wgt_root(kepler, p, p[1], NULL)), VALUE, "singular");
+    FAILS(wgt_backward(wgt_root(kepler, p, p[1], NULL)), VALUE, "root: df/dx is singular");
+    const wgt_root_options definite = {sizeof definite, .is_positive_definite = 1};
+    FAILS(wgt_backward(wgt_root(kepler, p, p[1], &definite)), VALUE, "root: conjugate gradients");
     REFUSED(wgt_root(first_element, NULL, b, NULL), SHAPE, "must return the same");
     REFUSED(wgt_conjugate_gradients(product, &a, b,
                                     &(wgt_cg_options){sizeof(wgt_cg_options), .max_iterations = 3}),

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Whose error it is. */
-enum { WGI_OF_ROOT, WGI_OF_CONJUGATE_GRADIENTS, WGI_OF_CATEGORICAL };
+enum { WGI_OF_ROOT, WGI_OF_CONJUGATE_GRADIENTS, WGI_OF_CATEGORICAL, WGI_OF_ROOT_SOLVE };
 
 typedef struct wgi_bounded_attr {
     int64_t kind;
@@ -30,6 +30,10 @@ static inline wgt_status wgi_bounded_kernel(const wgi_call *call) {
                              "root: |f| at the solution is %s, above the tolerance of %s; solve "
                              "further, or raise the tolerance",
                              wgi_number_text(size, 3).text, wgi_number_text(bound, 3).text);
+    if (kind == WGI_OF_ROOT_SOLVE)
+        return wgi_error_set(call->error, WGT_ERROR_VALUE,
+                             "root: conjugate gradients fail on df/dx; leave is_positive_definite "
+                             "at 0");
     if (kind == WGI_OF_CATEGORICAL)
         return wgi_error_set(call->error, WGT_ERROR_VALUE,
                              "categorical: the largest logit of a row is an infinity or a NaN");
