@@ -1,14 +1,13 @@
 /* The matrix product, with NumPy's rules for vectors and batches. */
-#include "core/backends/cpu/kernels/matrices.h"
 #include "ops/control/batch.h"
 #include "ops/derivatives/absent.h"
 
 #include <inttypes.h>
 
 static bool is_transposed(wgt_var x) {
-    wgi_tensor value = wgi_value(x);
-    wgi_matrix matrix = wgi_matrix_at(&value, &value, 0);
-    return matrix.row_stride == 1 && matrix.col_stride != 1;
+    const wgi_tensor *layout = wgi_layout_of(wgi_node_of(x));
+    return layout->stride[layout->shape.rank - 2] == 1 &&
+           layout->stride[layout->shape.rank - 1] != 1;
 }
 
 /* The gradients of a transposed weight are all transposed. They are added in the order of their

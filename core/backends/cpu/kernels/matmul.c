@@ -37,9 +37,8 @@ wgt_status wgi_matmul_kernel(const wgi_call *call) {
 
 /* Along an axis of size 1 any stride will do, and 1 is the best. */
 static wgi_matrix strides_of(const wgi_tensor *x, bool transposed) {
-    wgi_matrix strides = wgi_matrix_at(x, x, 0);
-    ptrdiff_t down = wgi_rows_of(x) == 1 ? 1 : strides.row_stride;
-    ptrdiff_t across = wgi_cols_of(x) == 1 ? 1 : strides.col_stride;
+    ptrdiff_t down = wgi_rows_of(x) == 1 ? 1 : x->stride[x->shape.rank - 2];
+    ptrdiff_t across = wgi_cols_of(x) == 1 ? 1 : x->stride[x->shape.rank - 1];
     return transposed ? (wgi_matrix){NULL, across, down} : (wgi_matrix){NULL, down, across};
 }
 
