@@ -50,7 +50,7 @@ if nlopt.found() and not meson.is_cross_build()
 endif
 
 test('shortage',
-  executable('test_shortage', 'test_shortage.c',
+  executable('test_shortage', 'test_shortage.c', 'shortage_models.c', 'shortage_ops.c',
     link_args: '-Wl,--wrap=wgi_arena_take,--wrap=pthread_create',
     dependencies: op_cases),
   suite: 'models',
