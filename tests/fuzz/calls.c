@@ -1,34 +1,13 @@
 /* Any sequence of public calls, on two tapes, with stale and foreign handles and with memory that
  * runs out. Each failure has a message, no value ever changes, and all memory comes back. */
 #include "core/tape/tape.h"
-#include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/script.h"
+#include "tests/fuzz/world.h"
 #include "tests/support/op_cases.h"
-
-/* A view may have any size, and an op on it would rightly take for ever. */
-enum { MOST_ELEMENTS = 2048, MOST_BYTES = 4 << 20, MOST_CALLS = 64, KEPT = 16, LISTED = 3 };
-
-typedef struct world {
-    script script;
-    counting_allocator counter;
-    wgt_tape *tape, *other;
-    wgt_store *store;
-    wgt_plan *plan;
-    wgt_position marks[2];
-    wgt_var values[KEPT]; /* the latest first */
-    uint64_t hashes[KEPT];
-    bool reads_late; /* so that deferred values stay pending */
-    FILE *nowhere;
-} world;
 
 static const double zeros[MOST_ELEMENTS];
 static double room[MOST_ELEMENTS];
 
 /* ---- Values ------------------------------------------------------------------------------ */
-
-static wgt_var tamed(wgt_var x) {
-    return wgt_size(x) <= MOST_ELEMENTS ? x : wgt_fail(x.tape, WGT_ERROR_MEMORY, "too large");
-}
 
 /* 0 if x cannot be read. The rewind makes the tape forget the reading, and any error. */
 static uint64_t hash_of(wgt_var x) {
@@ -46,29 +25,22 @@ static uint64_t hash_of(wgt_var x) {
     return ok ? hash | 1 : 0;
 }
 
-static void keep(world *w, wgt_var x) {
+void keep(world *w, wgt_var x) {
     memmove(w->values + 1, w->values, (KEPT - 1) * sizeof *w->values);
     memmove(w->hashes + 1, w->hashes, (KEPT - 1) * sizeof *w->hashes);
     w->values[0] = tamed(x);
     w->hashes[0] = w->reads_late ? 0 : hash_of(w->values[0]);
 }
 
-static size_t pick(world *w, size_t limit) { return next_below(&w->script, limit); }
-
-static wgt_var value(world *w) { return w->values[pick(w, KEPT)]; }
-
-/* Fills the list, and returns how much of it to use. */
-static size_t values(world *w, wgt_var list[LISTED]) {
-    for (size_t i = 0; i < LISTED; i++)
-        list[i] = value(w);
-    return pick(w, LISTED + 1);
-}
-
 static void make_leaf(world *w) {
     wgt_type type = next_type(&w->script);
     wgt_shape shape = next_shape(&w->script);
     wgt_var full = tamed(wgt_full(w->tape, type, shape, next_number(&w->script)));
-    unsigned role = pick(w, 9);
+    unsigned role = pick(w, 11);
+    if (role > 8) {
+        keep(w, (role == 9 ? wgt_arange : wgt_eye)(w->tape, type, shape.size[0]));
+        return;
+    }
     wgt_read(full, type, room, wgt_size(full));
     keep(w, role == 8 ? full
                       : wgt_tensor(w->tape, type, shape, role & WGT_BORROW ? zeros : room, role));
@@ -102,6 +74,17 @@ static void apply_to_old_values(world *w) {
     keep(w, op_case_apply(&c, x));
 }
 
+static void apply_formula(world *w) {
+    static const char *const parts[] = {"i", "j", "k", ",", "->", "...", "I", " ", "."};
+    char formula[64] = "";
+    wgt_var x[LISTED];
+    for (size_t left = pick(w, 16), length = 0; left > 0; left--)
+        length += (size_t)snprintf(formula + length, sizeof formula - length, "%s",
+                                   parts[pick(w, COUNT(parts))]);
+    const size_t count = values(w, x);
+    keep(w, wgt_einsum(formula, x, count));
+}
+
 /* The script at `user` chooses an op, and so the same one at each call. */
 static wgt_var scripted_op(void *user, wgt_tape *tape, const wgt_var *x) {
     (void)tape;
@@ -123,11 +106,6 @@ static void call_back(world *w) {
 
 /* ---- Derivatives ------------------------------------------------------------------------- */
 
-static wgt_var root(world *w) {
-    wgt_var y = value(w);
-    return pick(w, 4) == 3 ? y : wgt_sum(wgt_sin(y), WGT_ALL_AXES);
-}
-
 static void sweep(world *w) {
     if (pick(w, 2)) {
         wgt_var y = value(w);
@@ -138,9 +116,15 @@ static void sweep(world *w) {
     keep(w, wgt_grad(value(w)));
 }
 
+static wgt_var checked_entries(wgt_sparse found) {
+    REQUIRE(wgt_size(found.values) == wgt_size(found.rows));
+    REQUIRE(wgt_size(found.values) == wgt_size(found.cols));
+    return found.values;
+}
+
 static void derive(world *w) {
     wgt_var xs[LISTED], tangents[LISTED], out[LISTED] = {{0}};
-    size_t kind = pick(w, 6);
+    size_t kind = pick(w, 8);
     wgt_var y = kind % 2 ? value(w) : root(w);
     size_t count = values(w, xs);
     values(w, tangents);
@@ -152,8 +136,11 @@ static void derive(world *w) {
         wgt_hvp(y, xs, tangents, count, out);
     else if (kind == 3)
         out[0] = wgt_jvp(y, xs, tangents, count);
-    else
+    else if (kind < 6)
         out[0] = (kind == 4 ? wgt_hessian : wgt_jacobian)(y, xs, count);
+    else
+        out[0] = checked_entries(kind == 6 ? wgt_sparse_hessian(y, xs, count, (wgt_part)pick(w, 4))
+                                           : wgt_sparse_jacobian(y, xs, count));
     for (size_t i = 0; i < LISTED && out[i].tape; i++)
         keep(w, out[i]);
 }
@@ -222,90 +209,6 @@ static void run_short_of_memory(world *w) {
     w->counter.fails_once = pick(w, 2);
 }
 
-/* ---- Stores, layers and optimizers ------------------------------------------------------- */
-
-static void use_store(world *w) {
-    size_t kind = pick(w, 9);
-    const char *name = next_name(&w->script);
-    wgt_var x = value(w);
-    wgt_status status = WGT_OK;
-    if (kind == 0)
-        status = wgt_store_add(w->store, name, x, pick(w, 3));
-    else if (kind == 1)
-        status = wgt_store_set(w->store, name, x);
-    else if (kind == 2)
-        wgt_assign(wgt_param(w->tape, w->store, name), x);
-    else if (kind == 3)
-        wgt_commit(w->tape);
-    else if (kind == 4)
-        wgt_discard(w->tape);
-    else if (kind == 5)
-        keep(w, wgt_accumulate(wgt_param(w->tape, w->store, name), next_number(&w->script), x));
-    else if (kind == 6)
-        status = wgt_store_set_role(w->store, name, pick(w, 3));
-    else if (kind == 7)
-        wgt_store_seal(w->store, pick(w, 2));
-    REQUIRE(status == WGT_OK || *wgt_store_error(w->store));
-    if (wgt_store_has(w->store, name))
-        keep(w, wgt_param(w->tape, w->store, name));
-}
-
-static void apply_layer(world *w) {
-    script *s = &w->script;
-    size_t kind = pick(w, 8);
-    const char *name = next_name(s);
-    wgt_var x = value(w);
-    int64_t a = next_whole(s), b = next_whole(s);
-    wgt_nn nn = {.size = sizeof nn, .store = w->store, .training = !pick(w, 2)};
-    wgt_nn_options options = {.size = sizeof options};
-    if (pick(w, 2)) {
-        nn.start = (wgt_start)pick(w, 5);
-        nn.new_layers = (int)pick(w, 2);
-        options.no_bias = (int)pick(w, 2);
-        options.causal = (int)pick(w, 2);
-        options.groups = next_whole(s);
-        options.epsilon = next_number(s);
-    }
-    keep(w, kind == 0   ? wgt_nn_linear(&nn, name, x, a, &options)
-            : kind == 1 ? wgt_nn_conv2d(&nn, name, x, a, b, next_whole(s), &options)
-            : kind == 2 ? wgt_nn_batch_norm(&nn, name, x, &options)
-            : kind == 3 ? wgt_nn_layer_norm(&nn, name, x, &options)
-            : kind == 4 ? wgt_nn_embedding(&nn, name, x, next_type(s), a, b, NULL)
-            : kind == 5 ? wgt_nn_dropout(&nn, name, x, next_number(s), NULL)
-            : kind == 6 ? wgt_nn_attention(&nn, name, x, a, &options)
-                        : wgt_nn_flatten(x));
-}
-
-static void optimize(world *w) {
-    script *s = &w->script;
-    wgt_var y = root(w), parameters[LISTED], gradients[LISTED];
-    wgt_schedule schedule = {.size = sizeof schedule};
-    wgt_parameter_group group = {.size = sizeof group};
-    wgt_optimizer optimizer = {.size = sizeof optimizer, .method = (wgt_method)pick(w, 5)};
-    if (pick(w, 2)) {
-        optimizer.momentum = next_number(s);
-        optimizer.clip_norm = next_number(s);
-        optimizer.weight_decay = next_number(s);
-        optimizer.schedule = &schedule;
-        schedule.curve = (wgt_curve)pick(w, 5);
-        schedule.warmup = next_whole(s);
-        schedule.steps = next_whole(s);
-        group.names = next_name(s);
-        group.rate_factor = next_number(s);
-        group.frozen = (int)pick(w, 2);
-        optimizer.groups = &group;
-        optimizer.group_count = pick(w, 2);
-    }
-    wgt_var rate = wgt_constant(w->tape, 0.1);
-    if (pick(w, 2) == 0) {
-        wgt_optimizer_minimize(&optimizer, w->store, y, rate);
-        return;
-    }
-    size_t count = values(w, parameters);
-    values(w, gradients);
-    wgt_optimizer_step(&optimizer, w->store, parameters, gradients, count, rate);
-}
-
 /* ---- Plans ------------------------------------------------------------------------------- */
 
 static void run_plan(world *w) {
@@ -326,8 +229,12 @@ static void compile(world *w) {
         if (!strcmp(wgt_node_op(x), "variable") || !strcmp(wgt_node_op(x), "data"))
             inputs[count++] = x;
     }
+    const size_t choice = pick(w, 256);
+    const wgt_plan_options options = {sizeof options,
+                                      .budget = choice < 128 ? 0 : (choice - 127) << 9,
+                                      .precision = choice < 64 ? 0 : (int64_t)choice % 4};
     wgt_plan_free(w->plan);
-    w->plan = wgt_compile(w->tape, inputs, count, outputs, output_count, NULL);
+    w->plan = wgt_compile(w->tape, inputs, count, outputs, output_count, &options);
     REQUIRE(w->plan || wgt_tape_status(w->tape) != WGT_OK);
     for (size_t i = 0; w->plan && i < count && wgt_size(inputs[i]) <= MOST_ELEMENTS; i++) {
         wgt_read(inputs[i], wgt_type_of(inputs[i]), bound[i], wgt_size(inputs[i]));
@@ -340,7 +247,7 @@ static void compile(world *w) {
 
 /* clang-format off */
 enum { NEW_OP, OLD_OP, LEAF, CALL_BACK, SWEEP, DERIVE, BACK, INSPECT, STORE, LAYER, OPTIMIZE,
-       COMPILE, RUN, SHORTAGE, COMPUTE };
+       COMPILE, RUN, SHORTAGE, COMPUTE, FORMULA, LOOP, BATCH, EQUATION };
 /* clang-format on */
 static void (*const calls[])(world *) = {
     [NEW_OP] = apply_to_new_leaves,
@@ -358,10 +265,16 @@ static void (*const calls[])(world *) = {
     [RUN] = run_plan,
     [SHORTAGE] = run_short_of_memory,
     [COMPUTE] = compute,
+    [FORMULA] = apply_formula,
+    [LOOP] = run_loop,
+    [BATCH] = run_batch,
+    [EQUATION] = solve_equation,
 };
 
 /* An error is mostly cleared, or else the rest of the script would do nothing. */
-static bool make_call(world *w) {
+bool make_call(world *w) {
+    if (w->calls++ >= MOST_CALLS)
+        return true;
     size_t choice = pick(w, 256);
     wgt_tape *tapes[] = {w->tape, w->other};
     wgt_position marks[] = {wgt_mark(w->tape), wgt_mark(w->other)};
@@ -394,7 +307,7 @@ static bool run(const uint8_t *data, size_t size) {
         w.tape->deferral.few_bytes = 0;
 
     bool ok = true;
-    for (int i = 0; i < MOST_CALLS && w.script.at < w.script.end; i++)
+    while (w.calls < MOST_CALLS && w.script.at < w.script.end)
         ok &= make_call(&w);
     for (size_t i = 0; i < KEPT; i++) {
         uint64_t hash = w.hashes[i] ? hash_of(w.values[i]) : 0;
@@ -412,15 +325,33 @@ static bool run(const uint8_t *data, size_t size) {
 #define DEFERRED 3, 0
 #define OP(row, setting) NEW_OP, (uint8_t)(row), setting, 1, 0, 0
 #define GRADIENT DERIVE, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0
-#define PLAN COMPILE, 0, 1, 1, 2, 0, 0, 0, 1
+#define PLAN COMPILE, 0, 1, 1, 2, 0, 0, 0, 0, 1
+#define MATRIX LEAF, 1, 2, 3, 3, 1, 0 /* a variable [3, 3] */
+#define FIRST 0, 0, 0, 1              /* a list of the latest value */
+#define NONE 0, 0, 0, 0
+/* From the latest value, for three steps, with one y. The rest is 0, or 1, 0, 0 for a stop. */
+#define SCAN(flags, ...) LOOP, FIRST, NONE, 1, flags, 3, 0, 0, 1, 0, __VA_ARGS__
+#define BY_MATRIX(kind, age) DERIVE, kind, 0, 0, age, 0, 0, 1, NONE
 #define TAKE(...) take((const uint8_t[]){__VA_ARGS__}, sizeof(const uint8_t[]){__VA_ARGS__})
 
-/* Each op alone, one with its gradients in a plan, and a step of training. */
+/* Each op alone, one with its gradients in a plan, the constructs, and a step of training. */
 static void make_seeds(seed_taker *take) {
     for (size_t row = 0; row < op_row_count(); row++)
         TAKE(START, OP(row, 3), INSPECT, 1, 0, 5, 0);
     TAKE(START, OP(0, 6), GRADIENT, PLAN, SWEEP, 0, 0, 0, 2);
     TAKE(DEFERRED, OP(0, 6), GRADIENT, COMPUTE, 0, 0, 1, 2, 3, 0, PLAN, SWEEP, 0, 0, 0, 2);
+    for (int tape = 0; tape <= 3; tape += 3) {
+        for (int flags = 0; flags <= 2; flags += 2) {
+            TAKE(tape, 0, MATRIX, SCAN(flags, 0), BY_MATRIX(0, 4), PLAN);
+            TAKE(tape, 0, MATRIX, BATCH, FIRST, 1, 1, SCAN(flags, 1, 0, 0), 0, BY_MATRIX(0, 6),
+                 PLAN);
+        }
+        TAKE(tape, 0, MATRIX, SCAN(0, 0), BY_MATRIX(6, 4), 0, PLAN);
+        for (int kind = 0; kind < 2; kind++)
+            TAKE(tape, 0, MATRIX, EQUATION, kind, 0, 0, 0, 0, 0, 1, 0, 0, 2, BY_MATRIX(0, 3), PLAN);
+        TAKE(tape, 0, MATRIX, EQUATION, 2, 0, 0, 0, 0, 2, 0, 0, 2, 0, 0, 2, 0, BY_MATRIX(0, 4),
+             PLAN);
+    }
     for (int method = 0; method <= WGT_RMSPROP; method++) {
         TAKE(START, OP(0, 6), LAYER, 0, 0, 0, 3, 0, 0, 0, OPTIMIZE, 0, 0, method, 0, 0, PLAN);
         TAKE(DEFERRED, OP(0, 6), LAYER, 0, 0, 0, 3, 0, 0, 0, OPTIMIZE, 0, 0, method, 0, 0, STORE, 3,
