@@ -53,7 +53,8 @@ static op_case next_case(script *s) {
     size_t within = next_below(s, op_row_at(row).setting_count * LAYOUT_COUNT);
     wgt_type type = (wgt_type)next_below(s, 2);
     op_case c = op_case_at(op_cases_before(row) + within, type, 3 + (int64_t)next_below(s, 16));
-    change_setting(s, &c.setting);
+    if (strcmp(c.row.name, "einsum") != 0) /* whose setting is an index into the tests' formulas */
+        change_setting(s, &c.setting);
     return c;
 }
 
