@@ -306,11 +306,12 @@ wgt_status wgt_check_gradients(wgt_function f, void *user, const wgt_var *inputs
         run_check(&job);
     tape->deferral.pauses--;
     tape->stand_ins = outer;
-    tape->sweep.count = tape->sweep.end = 0; /* its gradients were the copies' */
     wgi_release(&tape->allocator, job.stand_ins.entries);
     wgi_arena_back_to(&tape->work, position);
     wgi_error verdict = tape->error;
     wgt_rewind(tape, start);
+    /* The check's gradients were the copies'. Older ones go stale, even if it made no sweep. */
+    tape->sweep.count = tape->sweep.end = 0, tape->sweep.stamp = tape->stamp;
     if (verdict.status)
         wgt_fail(tape, verdict.status, "%s", verdict.text);
     return tape->error.status;

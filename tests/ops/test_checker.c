@@ -16,6 +16,15 @@ static void the_checker_needs_float64(void **state) {
     assert_fails(*state, WGT_ERROR_TYPE, "float64");
 }
 
+static void a_refused_check_leaves_no_gradient_that_reads_as_zero(void **state) {
+    wgt_tape *tape = *state;
+    const wgt_var x = TENSOR(tape, WGT_FLOAT32, WGT_SHAPE(1), 3);
+    wgt_backward(wgt_square(x));
+    const wgt_var slope = wgt_grad(x);
+    FAILS(wgt_check_gradients(wrongly_routed, NULL, &x, 1, 1e-6), TYPE, "float64");
+    FAILS(wgt_item(slope), STALE, "a stale gradient");
+}
+
 FUNCTION(hidden_slope, wgt_add(wgt_stop_gradient(*x), wgt_constant(tape, *(double *)user)))
 FUNCTION(shown_slope, wgt_add(*x, wgt_constant(tape, *(double *)user)))
 FUNCTION(logarithm, wgt_log(*x))
@@ -110,6 +119,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(the_checker_uses_a_random_upstream),
         TAPE_TEST(the_checker_needs_float64),
+        TAPE_TEST(a_refused_check_leaves_no_gradient_that_reads_as_zero),
         TAPE_TEST(a_lost_gradient_is_caught_beside_a_large_value),
         TAPE_TEST(right_gradients_pass_at_any_scale),
         TAPE_TEST(a_mask_is_passed_over),
