@@ -58,14 +58,41 @@ static op_case next_case(script *s) {
     return c;
 }
 
-static void apply_to_new_leaves(world *w) {
-    wgt_var x[MAX_OPERANDS];
+static op_case case_with_leaves(world *w, wgt_var x[MAX_OPERANDS]) {
     op_case c = next_case(&w->script), plain = c;
     plain.setting.type = c.setting.type == WGT_FLOAT32 ? WGT_FLOAT32 : WGT_FLOAT64;
     op_case_leaves(w->tape, &plain, x);
     for (size_t k = c.operands; k-- > 0;)
         keep(w, x[k]);
+    return c;
+}
+
+static void apply_to_new_leaves(world *w) {
+    wgt_var x[MAX_OPERANDS];
+    op_case c = case_with_leaves(w, x);
     keep(w, op_case_record(&c, w->tape, x));
+}
+
+/* An op of which one operand has samples. */
+typedef struct batched_op {
+    op_case c;
+    wgt_var x[MAX_OPERANDS];
+    size_t which;
+} batched_op;
+
+static void apply_to_a_sample(void *user, wgt_tape *tape, const wgt_var *xs, wgt_var *ys) {
+    batched_op *op = user;
+    op->x[op->which] = *xs;
+    *ys = tamed(op_case_record(&op->c, tape, op->x));
+}
+
+static void apply_to_a_batch(world *w) {
+    batched_op op;
+    op.c = case_with_leaves(w, op.x), op.which = pick(w, op.c.operands);
+    const wgt_var x = op.x[op.which], three = wgt_stack((wgt_var[]){x, x, x}, 3, 0);
+    wgt_var y, samples = wgt_slice(three, 0, (int64_t)pick(w, 4), 3, 1);
+    wgt_vmap(apply_to_a_sample, &op, &samples, 1, &y, 1);
+    keep(w, y);
 }
 
 static void apply_to_old_values(world *w) {
@@ -246,10 +273,6 @@ static void compile(world *w) {
 
 /* ---- The target -------------------------------------------------------------------------- */
 
-/* clang-format off */
-enum { NEW_OP, OLD_OP, LEAF, CALL_BACK, SWEEP, DERIVE, BACK, INSPECT, STORE, LAYER, OPTIMIZE,
-       COMPILE, RUN, SHORTAGE, COMPUTE, FORMULA, LOOP, BATCH, EQUATION };
-/* clang-format on */
 static void (*const calls[])(world *) = {
     [NEW_OP] = apply_to_new_leaves,
     [OLD_OP] = apply_to_old_values,
@@ -270,6 +293,7 @@ static void (*const calls[])(world *) = {
     [LOOP] = run_loop,
     [BATCH] = run_batch,
     [EQUATION] = solve_equation,
+    [BATCHED_OP] = apply_to_a_batch,
 };
 
 /* An error is mostly cleared, or else the rest of the script would do nothing. */
@@ -322,42 +346,4 @@ static bool run(const uint8_t *data, size_t size) {
     return ok;
 }
 
-#define START 0, 0
-#define DEFERRED 3, 0
-#define OP(row, setting) NEW_OP, (uint8_t)(row), setting, 1, 0, 0
-#define GRADIENT DERIVE, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0
-#define PLAN COMPILE, 0, 1, 1, 2, 0, 0, 0, 0, 1
-#define MATRIX LEAF, 1, 2, 3, 3, 1, 0 /* a variable [3, 3] */
-#define FIRST 0, 0, 0, 1              /* a list of the latest value */
-#define NONE 0, 0, 0, 0
-/* From the latest value, for three steps, with one y. The rest is 0, or 1, 0, 0 for a stop. */
-#define SCAN(flags, ...) LOOP, FIRST, NONE, 1, flags, 3, 0, 0, 1, 0, __VA_ARGS__
-#define BY_MATRIX(kind, age) DERIVE, kind, 0, 0, age, 0, 0, 1, NONE
-#define TAKE(...) take((const uint8_t[]){__VA_ARGS__}, sizeof(const uint8_t[]){__VA_ARGS__})
-
-/* Each op alone, one with its gradients in a plan, the constructs, and a step of training. */
-static void make_seeds(seed_taker *take) {
-    for (size_t row = 0; row < op_row_count(); row++)
-        TAKE(START, OP(row, 3), INSPECT, 1, 0, 5, 0);
-    TAKE(START, OP(0, 6), GRADIENT, PLAN, SWEEP, 0, 0, 0, 2);
-    TAKE(DEFERRED, OP(0, 6), GRADIENT, COMPUTE, 0, 0, 1, 2, 3, 0, PLAN, SWEEP, 0, 0, 0, 2);
-    for (int tape = 0; tape <= 3; tape += 3) {
-        for (int flags = 0; flags <= 2; flags += 2) {
-            TAKE(tape, 0, MATRIX, SCAN(flags, 0), BY_MATRIX(0, 4), PLAN);
-            TAKE(tape, 0, MATRIX, BATCH, FIRST, 1, 1, SCAN(flags, 1, 0, 0), 0, BY_MATRIX(0, 6),
-                 PLAN);
-        }
-        TAKE(tape, 0, MATRIX, SCAN(0, 0), BY_MATRIX(6, 4), 0, PLAN);
-        for (int kind = 0; kind < 2; kind++)
-            TAKE(tape, 0, MATRIX, EQUATION, kind, 0, 0, 0, 0, 0, 1, 0, 0, 2, BY_MATRIX(0, 3), PLAN);
-        TAKE(tape, 0, MATRIX, EQUATION, 2, 0, 0, 0, 0, 2, 0, 0, 2, 0, 0, 2, 0, BY_MATRIX(0, 4),
-             PLAN);
-    }
-    for (int method = 0; method <= WGT_RMSPROP; method++) {
-        TAKE(START, OP(0, 6), LAYER, 0, 0, 0, 3, 0, 0, 0, OPTIMIZE, 0, 0, method, 0, 0, PLAN);
-        TAKE(DEFERRED, OP(0, 6), LAYER, 0, 0, 0, 3, 0, 0, 0, OPTIMIZE, 0, 0, method, 0, 0, STORE, 3,
-             0, 0);
-    }
-}
-
-const fuzz_target calls_target = {"calls", run, make_seeds};
+const fuzz_target calls_target = {"calls", run, make_call_seeds};

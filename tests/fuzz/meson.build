@@ -4,7 +4,7 @@ if not zlib.found()
 endif
 
 fuzz_targets = static_library('fuzz_targets',
-  'calls_control.c', 'calls_models.c',
+  'calls_control.c', 'calls_models.c', 'calls_seeds.c',
   'calls.c', 'data_sets.c', 'formulas.c', 'fuzz.c', 'own_data.c', 'saved_models.c', 'script.c',
   'tensor_files.c', 'traces.c',
   c_args: reader_args,

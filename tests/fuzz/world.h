@@ -43,6 +43,15 @@ static inline wgt_var root(world *w) {
     return pick(w, 4) == 3 ? y : wgt_sum(wgt_sin(y), WGT_ALL_AXES);
 }
 
+/* The first byte of a call. */
+/* clang-format off */
+enum { NEW_OP, OLD_OP, LEAF, CALL_BACK, SWEEP, DERIVE, BACK, INSPECT, STORE, LAYER, OPTIMIZE,
+       COMPILE, RUN, SHORTAGE, COMPUTE, FORMULA, LOOP, BATCH, EQUATION, BATCHED_OP };
+/* clang-format on */
+
+/* calls_seeds.c */
+void make_call_seeds(seed_taker *take);
+
 /* calls.c */
 void keep(world *w, wgt_var x);
 bool make_call(world *w);
