@@ -51,6 +51,9 @@ static void call_body(wgt_tape *tape, const wgi_loop_call *loop, wgt_var *argume
         outputs[i] = arguments[i] = wgi_add_placeholder(loop->state[i], false, WGI_TAKES_GRADIENT);
     for (size_t i = 0; i < loop->x_count; i++)
         arguments[states + i] = wgi_add_placeholder(loop->xs[i], true, 0);
+    /* The body cannot rewind past a placeholder, and so cannot free the loop's own lists. */
+    if (!states && !loop->x_count)
+        wgi_add_placeholder(wgt_constant(tape, 0), false, 0);
     wgt_step step = {tape, outputs, arguments + states, outputs + states, WGI_NONE};
     if (wgi_ok(tape))
         loop->body(loop->user, &step);
@@ -179,7 +182,10 @@ static void run_in_segments(wgt_tape *tape, const wgi_loop_call *whole) {
         wgt_tensor(tape, WGT_INDEX, WGT_SCALAR_SHAPE, &steps, WGT_CONSTANT);
     for (size_t i = 0; i < whole->x_count; i++)
         xs[i] = cut_rows(whole->xs[i], outer.how.length, cut.length);
-    if (!wgi_run_loop(tape, &outer))
+    wgi_enter_function(tape); /* two loops take the stack of two levels */
+    wgi_run_loop(tape, &outer);
+    wgi_leave_function(tape);
+    if (!wgi_ok(tape))
         return;
     for (size_t i = 0; i < states; i++)
         whole->state[i] = state[i];

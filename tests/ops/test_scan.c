@@ -154,6 +154,19 @@ static void mistakes_are_named(void **state) {
     wgt_store_free(store);
 }
 
+BODY(go_back, wgt_rewind(tape, *(wgt_position *)user))
+BODY(do_nothing, (void)0)
+
+static void a_loop_may_have_no_values_but_cannot_undo_itself(void **state) {
+    wgt_tape *tape = *state;
+    wgt_position before = wgt_mark(tape);
+    FAILS(wgt_scan(tape, go_back, &before, 2, NULL, 0, NULL), ARGUMENT, "only its own nodes");
+    wgt_var taken;
+    wgt_scan(tape, do_nothing, NULL, 2, NULL, 0,
+             &(wgt_scan_options){sizeof(wgt_scan_options), .steps_taken = &taken});
+    assert_values(taken, 0, 2);
+}
+
 BODY(hides_a_nan, *s = wgt_where(wgt_greater(*s, *c), wgt_sqrt(*s), wgt_add(*s, *s)))
 
 static void a_branch_not_taken_passes_no_nan(void **state) {
@@ -269,6 +282,7 @@ int main(void) {
         TAPE_TEST(one_plan_stops_at_any_step),
         TAPE_TEST(running_out_is_an_error_unless_it_is_allowed),
         TAPE_TEST(mistakes_are_named),
+        TAPE_TEST(a_loop_may_have_no_values_but_cannot_undo_itself),
         TAPE_TEST(a_branch_not_taken_passes_no_nan),
         TAPE_TEST(check_finite_looks_inside),
         TAPE_TEST(a_commit_runs_a_loop_that_can_fail),
