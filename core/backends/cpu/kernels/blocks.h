@@ -14,7 +14,7 @@
 
 /* For functions with many callers, whose copies would only make the library larger. */
 #ifdef WGI_EXPORTED
-#define WGI_NO_COPIES static
+#define WGI_NO_COPIES static inline
 #else
 #define WGI_NO_COPIES static __attribute__((noinline, unused))
 #endif
