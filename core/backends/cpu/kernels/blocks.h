@@ -40,7 +40,7 @@ static inline wgi_rect wgi_transposed(wgi_rect x) {
     return (wgi_rect){x.data, x.cols, x.rows, x.across, x.down};
 }
 
-static inline wgi_matrix wgi_as_matrix(wgi_rect x) {
+static inline wgi_matrix wgi_rect_matrix(wgi_rect x) {
     return (wgi_matrix){x.data, x.down, x.across};
 }
 
@@ -73,7 +73,7 @@ static inline void wgi_set_up_scratch(const wgi_call *call, wgi_setup *setup, si
     setup->scratch = wgi_count(&call->out->shape) ? setup->blocks.split.part_size + bytes : 0;
 }
 
-static inline wgi_scratch wgi_scratch_of(const wgi_call *call) {
+static inline wgi_scratch wgi_whole_scratch(const wgi_call *call) {
     return (wgi_scratch){call, (char *)call->scratch + call->setup->blocks.split.part_size};
 }
 
@@ -124,7 +124,7 @@ WGI_NO_COPIES wgi_matrix wgi_input_matrix(const wgi_call *call, size_t which, si
 WGI_NO_COPIES wgi_rect wgi_load_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x,
                                      double factor) {
     const wgi_rect rect = wgi_new_rect(room, rows, cols);
-    wgi_scale_matrix(rows, cols, wgi_as_matrix(rect), WGT_FLOAT64, x, room->call->out->type,
+    wgi_scale_matrix(rows, cols, wgi_rect_matrix(rect), WGT_FLOAT64, x, room->call->out->type,
                      factor);
     return rect;
 }
@@ -142,7 +142,7 @@ static inline size_t wgi_read_size(const wgi_call *call, size_t rows, size_t col
 
 WGI_NO_COPIES void wgi_store_rect(const wgi_call *call, size_t index, wgi_rect x, double factor) {
     wgi_scale_matrix(x.rows, x.cols, wgi_matrix_at(call->out, call->out, index), call->out->type,
-                     wgi_as_matrix(x), WGT_FLOAT64, factor);
+                     wgi_rect_matrix(x), WGT_FLOAT64, factor);
 }
 
 static inline void wgi_swap_rows(wgi_rect x, size_t i, size_t k) {
@@ -202,8 +202,8 @@ static inline void wgi_add_product(const wgi_call *call, wgi_rect c, wgi_rect a,
 #ifndef WGI_EXPORTED
     if (c.rows * c.cols * a.cols >= WGI_LEAST_GEMM &&
         wgi_gemm_add(call->cpu,
-                     (wgi_product){c.rows, c.cols, a.cols, wgi_as_matrix(a), wgi_as_matrix(b),
-                                   .c = wgi_as_matrix(c)},
+                     (wgi_product){c.rows, c.cols, a.cols, wgi_rect_matrix(a), wgi_rect_matrix(b),
+                                   .c = wgi_rect_matrix(c)},
                      call->scratch, call->setup->blocks.split.part_size))
         return;
 #endif

@@ -66,7 +66,7 @@ static inline size_t eliminate_columns(const wgi_call *call, wgi_rect lu, size_t
 static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
     static const char names[][8] = {"solve", "inverse", "logdet"};
     const size_t n = wgi_cols_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     wgi_rect lu = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
     lu.rows++;
     double *spare = wgi_new_rect(&room, 3, n).data + n; /* after that last row */
@@ -92,7 +92,7 @@ static inline wgt_status factor_lu(const wgi_call *call, size_t index) {
 /* The signs of the two solves cancel. */
 static inline void solve_by_lu(const wgi_call *call, size_t index, bool transposed) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect all = wgi_read_rect(&room, n + 1, n, wgi_input_matrix(call, 0, index, false));
     const wgi_rect lu =
         transposed ? wgi_transposed(wgi_subrect(all, 0, n, 0, n)) : wgi_subrect(all, 0, n, 0, n);

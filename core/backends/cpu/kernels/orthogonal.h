@@ -75,7 +75,7 @@ static inline void triangulate(wgi_scratch room, wgi_rect v, wgi_rect q, size_t 
 
 static inline wgt_status factor_qr(const wgi_call *call, size_t index) {
     const size_t m = wgi_rows_of(call->out), n = wgi_cols_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect v = wgi_load_rect(&room, n, m, wgi_input_matrix(call, 0, index, true), 1);
     const wgi_rect q = wgi_new_rect(&room, n, m);
     if (!isfinite(wgi_largest_in(v)))
@@ -195,7 +195,7 @@ static inline void order_eigenvectors(const tridiagonal *t) {
 
 static inline wgt_status find_eigenvectors(const wgi_call *call, size_t index) {
     const size_t n = wgi_cols_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect a = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), 1);
     const wgi_rect out = wgi_new_rect(&room, n + 2, n);
     const tridiagonal t = {wgi_at(out, n, 0), wgi_at(out, n + 1, 0), wgi_subrect(out, 0, n, 0, n)};
@@ -203,7 +203,8 @@ static inline wgt_status find_eigenvectors(const wgi_call *call, size_t index) {
     if (!isfinite(top))
         return wgi_refuse_matrix(call, "eigh", index);
     const double scale = ldexp(1, ilogb(fmax(top, DBL_MIN)));
-    wgi_scale_matrix(n, n, wgi_as_matrix(a), WGT_FLOAT64, wgi_as_matrix(a), WGT_FLOAT64, 1 / scale);
+    wgi_scale_matrix(n, n, wgi_rect_matrix(a), WGT_FLOAT64, wgi_rect_matrix(a), WGT_FLOAT64,
+                     1 / scale);
     for (size_t i = 0; i < n; i++)
         t.off_diagonal[i] = 1;
     const size_t asymmetric = wgi_symmetrize(a, t.off_diagonal);

@@ -36,7 +36,7 @@ static inline void copy_triangle(const wgi_call *call, size_t index) {
 static inline wgt_status solve_triangle(const wgi_call *call, size_t index) {
     const wgi_triangular_attr *how = call->attr;
     const size_t n = wgi_rows_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect t = wgi_read_rect(&room, n, n, wgi_input_matrix(call, 0, index, false));
     const bool is_r = how->kind == WGI_SOLVE_BY_R;
     size_t i = 0;
@@ -108,8 +108,8 @@ static inline void pass_factor_back(const wgi_call *call, wgi_rect u, wgi_rect s
     pass_factor_back(call, wgi_subrect(u, half, n, half, n), s22);
     wgi_add_product(call, s12, u12, s22);
     wgi_solve_negated(call, u11, WGI_UPPER_HALF, s12);
-    wgi_scale_matrix(n - half, half, wgi_as_matrix(s21), WGT_FLOAT64,
-                     wgi_as_matrix(wgi_transposed(s12)), WGT_FLOAT64, 1);
+    wgi_scale_matrix(n - half, half, wgi_rect_matrix(s21), WGT_FLOAT64,
+                     wgi_rect_matrix(wgi_transposed(s12)), WGT_FLOAT64, 1);
     add_upper_product(call, s11, u12, s21);
     pass_factor_back(call, u11, s11);
 }
@@ -118,7 +118,7 @@ static inline void pass_factor_back(const wgi_call *call, wgi_rect u, wgi_rect s
 /* In a positive definite matrix, sqrt(a_ii a_jj) bounds |a_ij|. */
 static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect u = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 0, index, false), -1);
     double *roots = wgi_new_rect(&room, 2, n).data;
     for (size_t i = 0; i < n; i++)
@@ -142,7 +142,7 @@ static inline wgt_status factor_cholesky(const wgi_call *call, size_t index) {
 
 static inline void find_cholesky_gradient(const wgi_call *call, size_t index) {
     const size_t n = wgi_rows_of(call->out);
-    wgi_scratch room = wgi_scratch_of(call);
+    wgi_scratch room = wgi_whole_scratch(call);
     const wgi_rect u = wgi_read_rect(&room, n, n, wgi_input_matrix(call, 0, index, true));
     const wgi_rect s = wgi_load_rect(&room, n, n, wgi_input_matrix(call, 1, index, true), -1);
     pass_factor_back(call, u, s);
