@@ -24,7 +24,7 @@ typedef struct named_job {
 } named_job;
 
 /* clang-format off */
-#define JOB(function) {#function, .work = function}
+#define JOB(function) {#function, .work = (function)}
 #define SLOW_JOB(function) {#function, function, .is_slow = true}
 /* clang-format on */
 

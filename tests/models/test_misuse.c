@@ -8,8 +8,10 @@
 typedef enum harm { NO_HARM, NO_OBJECT, NO_POINTER, NO_SIZE, STALE, FOREIGN, NO_TAPE, HARMS } harm;
 
 /* What a message must then match. An object that is not there can hold no message. */
-static const char *const words[HARMS] = {
-    [NO_POINTER] = "NULL|needs| no ", [NO_SIZE] = "size", [STALE] = "stale", [FOREIGN] = "tape"};
+static const char *const words[HARMS] = {[NO_POINTER] = "NULL|needs| no |give both",
+                                         [NO_SIZE] = "size",
+                                         [STALE] = "stale",
+                                         [FOREIGN] = "tape"};
 
 /* The harm is done to the argument at which `turn` runs out, of those that can suffer it. */
 static harm present_harm;
@@ -47,14 +49,16 @@ static void *sized(void *options, size_t its_size) {
 #define NN AT(OPTIONS(wgt_nn, .store = THE(store), .training = 1))
 #define LAYER(value) NN, AT("layer"), alone(value)
 #define CACHE AT(OPTIONS(wgt_cache, .store = THE(store), .position = JOINED(origin), .slots = 1))
-#define ADAM OPTIONS(wgt_optimizer, .method = WGT_ADAM), THE(store)
+#define GROUP AT(OPTIONS(wgt_parameter_group, .names = AT("w"), .rate_factor = 2))
+#define ADAM                                                                                       \
+    OPTIONS(wgt_optimizer, .method = WGT_ADAM, .groups = GROUP, .group_count = 1), THE(store)
 #define RATE JOINED(wgt_constant(tape, 0.1))
 #define CUSTOM AT(OPTIONS(wgt_custom_op, .name = "zero", .forward = forward_zero))
 
 FUNCTION(sine, wgt_sin(*x))
 FUNCTION(same, *x)
 
-static void keep_state(void *user, wgt_step *step) { (void)user, (void)step; }
+static void keep_state(void *user, wgt_step *step) { (void)user, *step->ys = *step->state; }
 
 static void same_sample(void *user, wgt_tape *its_tape, const wgt_var *xs, wgt_var *ys) {
     (void)user, (void)its_tape, *ys = *xs;
@@ -136,20 +140,23 @@ static bool is_no_plan(wgt_plan *made) { return wgt_plan_free(made), !made; }
       OPTIONS(wgt_cg_options, .guess = (wgt_var[]){JOINED(x)}))                                    \
     X(VALUE, einsum, AT("i"), OPERANDS(scores), 1)                                                 \
     X(VALUE, eye, THE(tape), WGT_FLOAT32, 2)                                                       \
-    X(SILENT, make_shape, 1, THE((int64_t[]){1}))                                                   \
-    X(SILENT, make_axes, 1, THE((int[]){1}), false)                                                 \
+    X(SILENT, make_shape, 1, THE((int64_t[]){1}))                                                  \
+    X(SILENT, make_axes, 1, THE((int[]){1}), false)                                                \
     X(SILENT, is_reached, alone(x))                                                                \
-    X(STATUS, scan, THE(tape), AT(keep_state), NULL, 2, LIST(x), 1, PLAIN(wgt_scan_options)) \
-    X(STATUS, vmap, AT(same_sample), NULL, OPERANDS(scores), 1, AT(out), 1) \
+    X(STATUS, scan, THE(tape), AT(keep_state), NULL, 2, LIST(x), 1,                                \
+      OPTIONS(wgt_scan_options, .xs = LIST(scores), .x_count = 1, .ys = AT(out), .y_count = 1))    \
+    X(STATUS, vmap, AT(same_sample), NULL, OPERANDS(scores), 1, AT(out), 1)                        \
     X(VALUE, checkpoint, AT(sine), NULL, OPERANDS(x), 1)                                           \
     X(STATUS, check_gradients, AT(sine), NULL, OPERANDS(x), 1, 1e-6)                               \
     X(VALUE, concat, OPERANDS(image), 1, 0)                                                        \
     X(VALUE, stack, OPERANDS(x), 1, 0)                                                             \
     X(VALUE, attention, JOINED(line), JOINED(line), JOINED(line),                                  \
-      OPTIONS(wgt_attention_options, .position = (wgt_var[]){JOINED(origin)}, .causal = 1))        \
+      OPTIONS(wgt_attention_options, .position = (wgt_var[]){JOINED(origin)}, .causal = 1,         \
+              .bias = (wgt_var[]){JOINED(line)}))                                                  \
     X(VALUE, conv1d, line, line, PLAIN(wgt_window))                                                \
     X(VALUE, conv_transpose1d, line, line, 1, PLAIN(wgt_window))                                   \
     X(VALUE, conv2d, image, image, PLAIN(wgt_window))                                              \
+    X(VALUE, conv_transpose2d, image, wgt_slice(image, 0, 0, 1, 1), 1, PLAIN(wgt_window))          \
     X(VALUE, max_pool2d, image, 1, 1, PLAIN(wgt_window))                                           \
     X(VALUE, avg_pool2d, image, 1, 1, PLAIN(wgt_window))                                           \
     X(VALUE, cross_entropy, scores, scores, PLAIN(wgt_cross_entropy_options))                      \
@@ -180,7 +187,7 @@ static bool is_no_plan(wgt_plan *made) { return wgt_plan_free(made), !made; }
     X(!, plan_size, THE(plan))                                                                     \
     X(SILENT, plan_time_steps, THE(plan), true)                                                    \
     X(STATUS, plan_print, THE(plan), AT(stream))                                                   \
-    X(STATUS, plan_make_native, THE(plan), PLAIN(wgt_native_options)) \
+    X(STATUS, plan_make_native, THE(plan), PLAIN(wgt_native_options))                              \
     X(STATUS, plan_export, THE(plan), AT("f"), AT(stream), NULL, PLAIN(wgt_export_options))        \
     X(VALUE, custom, CUSTOM, OPERANDS(x), 1)                                                       \
     X(VALUE, named, alone(x), AT("x"))                                                             \
