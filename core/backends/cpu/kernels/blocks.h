@@ -63,7 +63,7 @@ typedef struct wgi_scratch {
 } wgi_scratch;
 
 /* For matrices of so many bytes, and products with no side above `longest`. */
-static inline void wgi_set_up_scratch(const wgi_call *call, wgi_setup *setup, size_t bytes,
+WGI_NO_COPIES void wgi_set_up_scratch(const wgi_call *call, wgi_setup *setup, size_t bytes,
                                       size_t longest) {
     setup->blocks.split.part_size = 0;
 #ifndef WGI_EXPORTED
@@ -130,7 +130,7 @@ WGI_NO_COPIES wgi_rect wgi_load_rect(wgi_scratch *room, size_t rows, size_t cols
 }
 
 /* The same for a matrix that is only read, so that doubles need no copy. */
-static inline wgi_rect wgi_read_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x) {
+WGI_NO_COPIES wgi_rect wgi_read_rect(wgi_scratch *room, size_t rows, size_t cols, wgi_matrix x) {
     return room->call->out->type == WGT_FLOAT64
                ? (wgi_rect){x.data, rows, cols, x.row_stride, x.col_stride}
                : wgi_load_rect(room, rows, cols, x, 1);
@@ -145,7 +145,7 @@ WGI_NO_COPIES void wgi_store_rect(const wgi_call *call, size_t index, wgi_rect x
                      wgi_rect_matrix(x), WGT_FLOAT64, factor);
 }
 
-static inline void wgi_swap_rows(wgi_rect x, size_t i, size_t k) {
+WGI_NO_COPIES void wgi_swap_rows(wgi_rect x, size_t i, size_t k) {
     double *a = wgi_at(x, i, 0), *b = wgi_at(x, k, 0);
     for (size_t j = 0; i != k && j < x.cols; j++) {
         const double kept = a[j];
