@@ -143,7 +143,8 @@ typedef struct wgt_allocator {
 
 /* How matrix products, convolutions and attention multiply float32 values. In bfloat16 they round
  * each factor to 8 significant bits, and still add up in float32. That is faster only on a CPU with
- * AVX512_BF16. Stored values, other ops and float64 are not affected. */
+ * AVX512_BF16. The products within wgt_qr, and within the gradients of linear algebra, round too.
+ * Stored values, other ops and float64 are not affected. */
 typedef enum wgt_precision {
     WGT_PRECISION_DEFAULT,
     WGT_PRECISION_FLOAT32,
@@ -365,20 +366,20 @@ WGT_API wgt_status wgt_check_gradients(wgt_function f, void *user, const wgt_var
  * use any value of the tape, and parameters and layers. What it records is dropped afterwards, so
  * values leave it only as its results. It cannot read a value that differs between steps or
  * samples, with wgt_branch or otherwise, and it cannot assign: both are WGT_ERROR_UNSUPPORTED. A
- * derivative inside it holds its own inputs constant. After an error, the results are failed
- * values. */
+ * derivative inside it holds its own inputs constant. Nesting more than 128 deep, with checkpoints
+ * and equations, is WGT_ERROR_MEMORY. After an error, the results are failed values. */
 
 /* One step of a loop. The body replaces each state with its next value, of the same type and shape,
  * and sets each of the ys. If it sets `stop`, to one element of any type, the loop ends after the
  * first step at which that is not 0. */
-typedef struct wgt_step {
+typedef struct wgt_scan_step {
     wgt_tape *tape;
     wgt_var *state;
     const wgt_var *xs; /* this step's row of each */
     wgt_var *ys;
     wgt_var stop;
-} wgt_step;
-typedef void (*wgt_body)(void *user, wgt_step *step);
+} wgt_scan_step;
+typedef void (*wgt_scan_body)(void *user, wgt_scan_step *step);
 
 typedef struct wgt_scan_options {
     size_t size;       /* sizeof(wgt_scan_options) */
@@ -395,16 +396,16 @@ typedef struct wgt_scan_options {
 
 /* Runs `body` for 0 or more steps, from the `count` values in `state`, and leaves the last ones
  * there. Recording and compiling cost the same for any number of steps. `options` may be NULL. */
-WGT_API wgt_status wgt_scan(wgt_tape *tape, wgt_body body, void *user, int64_t steps,
+WGT_API wgt_status wgt_scan(wgt_tape *tape, wgt_scan_body body, void *user, int64_t steps,
                             wgt_var *state, size_t count, const wgt_scan_options *options);
 
 /* A function of one sample: it sets each of the ys. */
-typedef void (*wgt_sample_function)(void *user, wgt_tape *tape, const wgt_var *xs, wgt_var *ys);
+typedef void (*wgt_vmap_function)(void *user, wgt_tape *tape, const wgt_var *xs, wgt_var *ys);
 
 /* Applies f to each sample of one or more xs, whose first axes have one size and number the
  * samples. Each of the ys gets that axis too. The ops run on the whole batch at once, but for a
  * few, such as a solve in a loop that stops, which take one sample after another. */
-WGT_API wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs, size_t x_count,
+WGT_API wgt_status wgt_vmap(wgt_vmap_function f, void *user, const wgt_var *xs, size_t x_count,
                             wgt_var *ys, size_t y_count);
 
 /* ---- Equations --------------------------------------------------------------------------- */
@@ -415,13 +416,15 @@ WGT_API wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs
 
 typedef struct wgt_root_options {
     size_t size;      /* sizeof(wgt_root_options) */
-    double tolerance; /* the largest |f| that counts as 0; default 1e-6, and 1e-3 in float32 */
-    int64_t is_positive_definite; /* nonzero: df/dx is, so a derivative can use conjugate gradients,
+    double tolerance; /* how far each element may be from the root, as a share of 1 + |x|; default
+                         1e-6, and 1e-3 in float32 */
+    int64_t positive_definite; /* nonzero: df/dx is, so a derivative can use conjugate gradients,
                                      and needs no dense matrix */
 } wgt_root_options;
 
-/* `solution`, which any solver has found, as the x with f(x) = 0. If f is not 0 there, that is
- * WGT_ERROR_VALUE, and so is a derivative where df/dx is singular. `options` may be NULL. */
+/* `solution`, which any solver has found, as the x with f(x) = 0. If f and its slope show that
+ * it is further off than the tolerance, that is WGT_ERROR_VALUE, and so is a derivative where df/dx
+ * is singular. `options` may be NULL. */
 WGT_API wgt_var wgt_root(wgt_function f, void *user, wgt_var solution,
                          const wgt_root_options *options);
 
@@ -649,7 +652,8 @@ WGT_API wgt_var wgt_tril(wgt_var a, int64_t offset);
 WGT_API wgt_var wgt_triu(wgt_var a, int64_t offset);
 
 /* The lower triangular L with L L^T = (a + a^T) / 2, both [..., n, n]. WGT_ERROR_VALUE unless that
- * is positive definite, and each |a_ij - a_ji| is at most sqrt(a_ii a_jj) / 1000. */
+ * is positive definite by more than rounding, and each |a_ij - a_ji| is at most sqrt(a_ii a_jj) /
+ * 1000. */
 WGT_API wgt_var wgt_cholesky(wgt_var a);
 
 /* The x with a x = b, for a [..., n, n] and b [..., n, k] or [n]. Only the named triangle of a is
@@ -670,7 +674,7 @@ WGT_API wgt_var wgt_logdet(wgt_var a, wgt_var *sign);
 
 /* The Q of a = Q R, for a [..., m, n]. With k = min(m, n), Q is [..., m, k] with orthonormal
  * columns, and *r is [..., k, n], upper triangular. If the first k columns of a are independent,
- * as a derivative needs, its diagonal is positive. */
+ * its diagonal is positive. Otherwise a derivative is WGT_ERROR_VALUE. */
 WGT_API wgt_var wgt_qr(wgt_var a, wgt_var *r);
 
 /* The eigenvalues [..., n] of (a + a^T) / 2, ascending. Each |a_ij - a_ji| must be at most a

@@ -308,7 +308,7 @@ template <class F> struct closure {
     F &f;
     size_t states, xs, ys;
 
-    static void step(void *user, wgt_step *c) {
+    static void step(void *user, wgt_scan_step *c) {
         const closure &self = *static_cast<closure *>(user);
         shielded(c->tape, [&] {
             scan_step now{
@@ -342,8 +342,8 @@ vars scan(tape &owner, int64_t steps, vars &state, F f, const vars &xs = {}, siz
     std::vector<wgt_var> carried(state.size()), in = detail::handles(xs), out(y_count);
     detail::give(owner.get(), state, carried.data(), carried.size());
     options.size = sizeof options;
-    options.xs = in.empty() ? nullptr : in.data(), options.x_count = in.size();
-    options.ys = out.empty() ? nullptr : out.data(), options.y_count = out.size();
+    options.xs = in.data(), options.x_count = in.size();
+    options.ys = out.data(), options.y_count = out.size();
     detail::closure<F> body{f, state.size(), xs.size(), y_count};
     wgt_scan(owner.get(), body.step, &body, steps, carried.data(), carried.size(), &options);
     check(owner.get());

@@ -202,7 +202,7 @@ typedef struct wgt_optimizer {
     const char *name;                  /* prefix of its state in the store; default "optimizer" */
     const wgt_parameter_group *groups; /* for parameters with settings of their own */
     size_t group_count;
-    int64_t newton_steps; /* Muon: Newton-Schulz iterations, 1 to 99; default 5 */
+    int64_t newton_schulz_steps; /* Muon: Newton-Schulz iterations, 1 to 99; default 5 */
 } wgt_optimizer;
 
 /* Lists the store's variables that the tape has used, in that order and without a batch norm's

@@ -5,11 +5,13 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "core/base/memory.h"
+#include "core/base/integers.h"
 
 /* Reads as much as fits. A missing file gives "". A FILE would bypass the allocator. */
 static void read_text(const char *folder, const char *name, char *text, size_t capacity) {

@@ -3,17 +3,18 @@
 
 #include <string.h>
 
+#include "core/base/system.h"
+
 bool wgi_cpu_runs(const char *set) {
 #if defined(__x86_64__)
-    __builtin_cpu_init(); /* a static constructor may get here before the one that does this */
     if (strcmp(set, "avx2") == 0)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-               __builtin_cpu_supports("bmi");
+        return WGI_X86_HAS("avx2", "avx2_0") && WGI_X86_HAS("fma", "fma") &&
+               WGI_X86_HAS("bmi", "bmi1");
     if (strcmp(set, "avx512") == 0)
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+        return WGI_X86_HAS("avx512f", "avx512f") && WGI_X86_HAS("avx512dq", "avx512dq") &&
+               WGI_X86_HAS("avx512bw", "avx512bw") && WGI_X86_HAS("avx512vl", "avx512vl");
     if (strcmp(set, "avx512_bf16") == 0)
-        return __builtin_cpu_supports("avx512bf16");
+        return WGI_X86_HAS("avx512bf16", "avx512bf16");
 #endif
     (void)set;
     return true;
@@ -21,8 +22,7 @@ bool wgi_cpu_runs(const char *set) {
 
 bool wgi_cpu_is_intel(void) {
 #if defined(__x86_64__)
-    __builtin_cpu_init();
-    return __builtin_cpu_is("intel");
+    return WGI_X86_IS_INTEL;
 #else
     return false;
 #endif

@@ -223,8 +223,15 @@ double wgi_seconds(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-#ifdef __APPLE__ /* which declares it only under _REENTRANT */
-double lgamma_r(double x, int *sign);
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+
+bool wgi_system_has(const char *feature) {
+    int has = 0;
+    return sysctlbyname(feature, &has, &(size_t){sizeof has}, NULL, 0) == 0 && has;
+}
+
+double lgamma_r(double x, int *sign); /* which macOS declares only under _REENTRANT */
 #endif
 double wgi_log_gamma(double x) { return lgamma_r(x, &(int){0}); }
 

@@ -14,6 +14,17 @@ size_t wgi_allowed_cpus(void);
 /* The bytes in one core's data cache of level 1 or 2, or 0 if the system does not tell. */
 size_t wgi_cache_size(int level);
 
+/* Whether an x86 processor has a feature, by the compiler's name for it and by that of macOS, where
+ * not every compiler brings the table. A static constructor may ask before the table is filled. */
+#ifdef __APPLE__
+bool wgi_system_has(const char *feature);
+#define WGI_X86_HAS(name, name_on_macos) wgi_system_has("hw.optional." name_on_macos)
+#define WGI_X86_IS_INTEL true
+#else
+#define WGI_X86_HAS(name, name_on_macos) (__builtin_cpu_init(), __builtin_cpu_supports(name))
+#define WGI_X86_IS_INTEL (__builtin_cpu_init(), __builtin_cpu_is("intel"))
+#endif
+
 /* On a clock that never goes back. */
 double wgi_seconds(void);
 

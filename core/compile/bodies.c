@@ -79,7 +79,8 @@ static bool is_required(const body_job *job, uint32_t k) {
 
 static void find_needed(const body_job *job) {
     for (size_t i = 0; i < job->body->result_count; i++)
-        job->is_needed[result_at(job, i).which] |= result_at(job, i).kind != WGI_STEPS_TAKEN;
+        if (result_at(job, i).kind != WGI_STEPS_TAKEN)
+            job->is_needed[result_at(job, i).which] = true;
     for (uint32_t k = 0; k < job->scan->body.count; k++)
         job->is_needed[k] |= is_required(job, k) || k + 1 == job->scan->stop;
     wgi_spread_backward(job->scan, job->is_needed, false);

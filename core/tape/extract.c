@@ -8,9 +8,6 @@
 #include "core/tape/record.h"
 #include "core/tape/replay.h"
 
-/* Recording, compiling and running a loop each take a few kilobytes of stack for each level. */
-enum { DEEPEST = 64 };
-
 wgi_opening wgi_open_subgraph(wgt_tape *tape) {
     const wgi_opening opening = {tape,
                                  tape->count,
@@ -19,9 +16,6 @@ wgi_opening wgi_open_subgraph(wgt_tape *tape) {
                                   tape->escape.count, tape->scope_change}};
     tape->deferral.always = true, tape->deferral.pauses = 0, tape->check_finite = false;
     tape->subgraph = tape->count + 1;
-    if (++tape->subgraph_depth > DEEPEST)
-        wgt_fail(tape, WGT_ERROR_MEMORY,
-                 "loops, batches and equations are nested more than %d deep", DEEPEST);
     return opening;
 }
 
@@ -272,7 +266,6 @@ static void restore(const wgi_opening *opening) {
     tape->deferral.depth = opening->before.depth, tape->deferral.loss = opening->before.loss;
     tape->check_finite = opening->before.check_finite, tape->subgraph = opening->before.subgraph;
     tape->scope_change = opening->before.scope_change;
-    tape->subgraph_depth--;
     wgi_drop_nodes(tape, opening->first);
 }
 

@@ -9,10 +9,15 @@
 /* Fails every tape involved, as the caller may check any of them. */
 static wgt_var refuse_tapes(const char *op, const wgt_var *xs, size_t count) {
     wgt_var failed = xs[0];
+    const char *cure = "";
+    for (size_t i = 0; i < count; i++)
+        if (xs[i].tape && xs[i].tape->outer)
+            cure = "; a checkpoint's function must get each value through its inputs";
     for (size_t i = count; i--;)
         if (xs[i].tape)
             failed = wgt_fail(xs[i].tape, WGT_ERROR_ARGUMENT,
-                              "%s: the values belong to different tapes, or one to none", op);
+                              "%s: the values belong to different tapes, or one was never set%s",
+                              op, cure);
     return failed;
 }
 

@@ -55,7 +55,7 @@ wgt_tape *wgi_inner_tape(wgt_tape *tape) {
     inner->outer = tape;
     inner->check_finite = tape->check_finite;
     inner->deferral.pauses = 1;
-    inner->checkpoints.depth = tape->checkpoints.depth + 1;
+    inner->nesting = tape->nesting + 1;
     wgt_tape_reset(inner);
     inner->after_failure = tape->after_failure;
     return inner;

@@ -172,14 +172,13 @@ struct wgt_tape {
     } deferral;
 
     struct {
-        bool any;       /* since the last reset */
-        unsigned depth; /* how many functions of checkpoints are running */
-        uint32_t open;  /* what new nodes get as wgi_details.checkpoint */
+        bool any;      /* since the last reset */
+        uint32_t open; /* what new nodes get as wgi_details.checkpoint */
     } checkpoints;
 
     uint32_t pinned;   /* in a rule or callback, 1 + the number of nodes it may not drop; else 0 */
     uint32_t subgraph; /* likewise while a subgraph is recorded: see subgraph.h */
-    unsigned subgraph_depth;              /* how many are being recorded, one inside another */
+    unsigned nesting;  /* the users' functions that are running, one inside another */
     uint32_t assignment;                  /* 1 + the index of the latest pending assignment, or 0 */
     const wgi_composite *composite;       /* the newest, or NULL */
     const wgi_scope_change *scope_change; /* likewise */

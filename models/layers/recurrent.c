@@ -100,7 +100,7 @@ typedef struct pass_body {
     wgt_var by_h;
 } pass_body;
 
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const pass_body *body = user;
     const recurrence *run = body->run;
     wgt_var from_h = wgt_matmul(step->state[H], body->by_h);

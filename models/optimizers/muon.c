@@ -20,7 +20,7 @@ static wgt_var newton_schulz_step(wgt_var x) {
     return wgt_add(wgt_scale(x, a), wgt_matmul(factor, x));
 }
 
-wgt_var wgi_muon_direction(wgt_var g, int64_t newton_steps) {
+wgt_var wgi_muon_direction(wgt_var g, int64_t newton_schulz_steps) {
     const wgt_shape shape = wgt_shape_of(g);
     if (wgt_size(g) == 0 || shape.rank < 2)
         return g;
@@ -29,7 +29,7 @@ wgt_var wgi_muon_direction(wgt_var g, int64_t newton_steps) {
     const wgt_var norm = wgt_max(wgt_norm(g, WGT_ALL_AXES), wgt_constant(g.tape, 1e-7));
     wgt_var x = wgt_reshape(wgt_div(g, norm), WGT_SHAPE(rows, columns));
     x = is_tall ? wgt_transpose(x) : x;
-    for (int64_t i = 0; i < newton_steps; i++)
+    for (int64_t i = 0; i < newton_schulz_steps; i++)
         x = newton_schulz_step(x);
     if (is_tall)
         x = wgt_scale(wgt_transpose(x), sqrt((double)rows / (double)columns));

@@ -8,6 +8,6 @@
 void wgi_check_muon_weight(wgt_var w);
 
 /* For g = U S V^T, as a matrix [rows, columns], about U V^T sqrt(max(1, rows / columns)). */
-wgt_var wgi_muon_direction(wgt_var g, int64_t newton_steps);
+wgt_var wgi_muon_direction(wgt_var g, int64_t newton_schulz_steps);
 
 #endif

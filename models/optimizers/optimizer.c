@@ -217,7 +217,8 @@ static wgt_var look_ahead(shared *all, wgt_var w, wgt_var g, double beta) {
 static wgt_var direction(shared *all, wgt_var w, wgt_var g, wgt_var epsilon) {
     const wgt_optimizer *options = &all->u->options;
     if (options->method == WGT_MUON)
-        return wgi_muon_direction(look_ahead(all, w, g, options->momentum), options->newton_steps);
+        return wgi_muon_direction(look_ahead(all, w, g, options->momentum),
+                                  options->newton_schulz_steps);
     if (wgi_is_adam(options)) {
         const wgt_var mean = next_momentum(all, w, g, options->beta1, 1 - options->beta1);
         return wgt_div(mean, wgt_add(root_mean_square(all, w, g), epsilon));

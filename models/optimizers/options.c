@@ -12,9 +12,9 @@ static bool in_range(double value, double limit) { return value >= 0 && value < 
 
 static const char *fault_in_muon(const wgt_optimizer *options) {
     if (options->method != WGT_MUON)
-        return options->newton_steps ? "newton_steps is for Muon" : NULL;
-    if (options->newton_steps < 0 || options->newton_steps > 99)
-        return "newton_steps must be from 1 to 99";
+        return options->newton_schulz_steps ? "newton_schulz_steps is for Muon" : NULL;
+    if (options->newton_schulz_steps < 0 || options->newton_schulz_steps > 99)
+        return "newton_schulz_steps must be from 1 to 99";
     if (options->beta1 != 0 || options->beta2 != 0 || options->epsilon != 0)
         return "Muon takes momentum, and no beta1, beta2 or epsilon";
     return options->nesterov ? "Muon always looks ahead; leave nesterov out" : NULL;
@@ -47,7 +47,7 @@ static const char *fault_in(const wgt_optimizer *options) {
 
 static wgt_optimizer with_defaults(wgt_optimizer options) {
     options.momentum = or_default(options.momentum, options.method == WGT_MUON ? 0.95 : 0);
-    options.newton_steps = options.newton_steps ? options.newton_steps : 5;
+    options.newton_schulz_steps = options.newton_schulz_steps ? options.newton_schulz_steps : 5;
     options.weight_decay = or_default(options.weight_decay, 0);
     options.beta1 = or_default(options.beta1, 0.9);
     options.beta2 = or_default(options.beta2, options.method == WGT_RMSPROP ? 0.99 : 0.999);

@@ -36,7 +36,7 @@ static wgi_result_attr result_at(const group *job, size_t which) {
 
 /* ---- A loop over the samples ---- */
 
-static void run_one_sample(void *user, wgt_step *step) {
+static void run_one_sample(void *user, wgt_scan_step *step) {
     const group *job = user;
     for (size_t i = 0, next = 0; i < job->op.count; i++)
         job->op.in[i] = job->op.is_batched[i] ? step->xs[next++] : job->op.in[i];
@@ -69,7 +69,7 @@ static const wgi_scan *scan_of(const group *job) {
     return ((const wgi_scan_attr *)job->op.attr)->scan;
 }
 
-static void run_batched_step(void *user, wgt_step *step) {
+static void run_batched_step(void *user, wgt_scan_step *step) {
     const group *job = user;
     const wgi_scan *scan = scan_of(job);
     wgi_batch body;

@@ -46,7 +46,7 @@ static wgt_var where_running(wgt_var running, wgt_var x, wgt_var otherwise) {
     return wgt_where(wgi_reshaped(running, shape), x, otherwise);
 }
 
-static void take_masked_step(void *user, wgt_step *step) {
+static void take_masked_step(void *user, wgt_scan_step *step) {
     const masked_loop *loop = user;
     const wgi_loop_call *inner = loop->inner;
     wgt_var *more = step->state + inner->how.states;

@@ -54,9 +54,14 @@ static void call_body(wgt_tape *tape, const wgi_loop_call *loop, wgt_var *argume
     /* The body cannot rewind past a placeholder, and so cannot free the loop's own lists. */
     if (!states && !loop->x_count)
         wgi_add_placeholder(wgt_constant(tape, 0), false, 0);
-    wgt_step step = {tape, outputs, arguments + states, outputs + states, WGI_NONE};
+    wgt_var no_x = WGI_NONE, no_y = WGI_NONE; /* for a body that uses more than the options name */
+    wgt_scan_step step = {tape, outputs, loop->x_count ? arguments + states : &no_x,
+                          loop->y_count ? outputs + states : &no_y, WGI_NONE};
     if (wgi_ok(tape))
         loop->body(loop->user, &step);
+    if (no_y.tape)
+        wgt_fail(tape, WGT_ERROR_ARGUMENT,
+                 "scan: the body sets ys[0], but the option y_count is 0");
     if (wgi_check_results(tape, "scan: the body must set state", outputs, states) &&
         wgi_check_results(tape, "scan: the body must set ys", outputs + states, loop->y_count))
         check_next_states(arguments, outputs, states);
@@ -131,7 +136,7 @@ typedef struct segments {
 } segments;
 
 /* The last state is the number of steps that are left. */
-static void run_segment(void *user, wgt_step *step) {
+static void run_segment(void *user, wgt_scan_step *step) {
     const segments *cut = user;
     wgt_var *left = &step->state[cut->whole->how.states], taken, stops;
     wgi_loop_call inner = *cut->whole;
@@ -221,7 +226,7 @@ static bool check_loop(wgt_tape *tape, const wgi_loop_call *loop) {
     return wgi_can_nest(tape, "scan");
 }
 
-wgt_status wgt_scan(wgt_tape *tape, wgt_body body, void *user, int64_t steps, wgt_var *state,
+wgt_status wgt_scan(wgt_tape *tape, wgt_scan_body body, void *user, int64_t steps, wgt_var *state,
                     size_t count, const wgt_scan_options *options) {
     wgt_scan_options known;
     wgi_error fault = {0};

@@ -8,7 +8,7 @@
 
 /* The values have passed wgi_check_operands, and the xs have `how.length` rows. */
 typedef struct wgi_loop_call {
-    wgt_body body;
+    wgt_scan_body body;
     void *user;
     wgi_scan how;  /* all but `body`, `sequences`, `next` and `stop` */
     wgt_var steps; /* an index; WGI_NONE for all */

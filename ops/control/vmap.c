@@ -14,7 +14,7 @@ typedef struct function {
     wgi_closed_subgraph closed;
 } function;
 
-static bool record_once(function *once, wgt_sample_function f, void *user, const wgt_var *xs) {
+static bool record_once(function *once, wgt_vmap_function f, void *user, const wgt_var *xs) {
     wgt_tape *tape = xs[0].tape;
     wgt_var *samples = wgi_new_list(tape, once->x_count), *ys = wgi_new_list(tape, once->y_count);
     if (!ys)
@@ -65,8 +65,8 @@ static bool check_samples(const wgt_var *xs, size_t count) {
     return wgi_ok(xs[0].tape);
 }
 
-wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs, size_t x_count,
-                    wgt_var *ys, size_t y_count) {
+wgt_status wgt_vmap(wgt_vmap_function f, void *user, const wgt_var *xs, size_t x_count, wgt_var *ys,
+                    size_t y_count) {
     wgt_var failed, *in = wgi_check_list("vmap", xs, x_count, &failed);
     function once = {x_count, .y_count = y_count};
     if (!f || (!ys && y_count))
@@ -80,7 +80,7 @@ wgt_status wgt_vmap(wgt_sample_function f, void *user, const wgt_var *xs, size_t
 
 /* ---- Part of the batch at a time ---- */
 
-static void apply_to_part(void *user, wgt_step *step) { apply(user, step->xs, step->ys); }
+static void apply_to_part(void *user, wgt_scan_step *step) { apply(user, step->xs, step->ys); }
 
 /* How many samples to take at once, so that their inner values need about as much memory as the
  * result. To cut the batch means to compile a loop, which takes memory too, for each op. */
@@ -97,7 +97,7 @@ static size_t affordable_samples(const function *once, size_t count) {
     return each * (double)count <= 3 * most ? count : wgi_max((size_t)(most / each), 1);
 }
 
-wgt_var wgi_tabulate(wgt_tape *tape, wgt_sample_function f, void *user, int64_t count) {
+wgt_var wgi_tabulate(wgt_tape *tape, wgt_vmap_function f, void *user, int64_t count) {
     wgt_var numbers = wgt_arange(tape, WGT_FLOAT64, count), y = wgi_failed(tape);
     function once = {1, .y_count = 1};
     if (!wgi_ok(tape) || !record_once(&once, f, user, &numbers))

@@ -152,6 +152,23 @@ static bool check_call(const wgi_operator *f, wgt_var *x, void *known, size_t si
     return wgi_ok(x->tape);
 }
 
+/* The least that x can be off, as a share of 1 + |x|, whatever the scale of f. Newton's correction
+ * d has J d = f. So for any u, u . f = (J^T u) . d, which is at most the sum of |J^T u| (1 + |x|)
+ * times that share. Here u is f itself, scaled to 1. */
+static wgt_var distance_from_root(const wgi_operator *f, wgt_var solution) {
+    wgt_var x = wgt_copy(wgt_stop_gradient(solution));
+    point at = {&x, wgi_apply(f, x)};
+    const wgt_var sizes = wgt_abs(at.residual);
+    const wgt_var largest = (wgt_size(sizes) ? wgt_max_over : wgt_sum)(sizes, WGT_ALL_AXES);
+    const wgt_var u = wgt_div(wgt_stop_gradient(at.residual), wgi_as_divisor(largest));
+    const wgt_var slopes = wgi_ok(x.tape) ? wgt_abs(apply_transposed(&at, x.tape, &u)) : u;
+    const wgt_var reach = wgt_sum(wgt_add(slopes, wgt_mul(slopes, wgt_abs(x))), WGT_ALL_AXES);
+    const wgt_var share =
+        wgt_div(wgt_sum(wgt_mul(u, at.residual), WGT_ALL_AXES), wgi_as_divisor(reach));
+    /* An infinite slope tells nothing, and the difference turns it into NaN. */
+    return wgi_when(wgt_add(share, wgt_sub(reach, reach)), largest);
+}
+
 wgt_var wgt_root(wgt_function f, void *user, wgt_var solution, const wgt_root_options *options) {
     const wgi_operator function = {f, user, .is_for_root = true};
     wgt_root_options known;
@@ -160,13 +177,12 @@ wgt_var wgt_root(wgt_function f, void *user, wgt_var solution, const wgt_root_op
     if (!(known.tolerance >= 0))
         return wgt_fail(solution.tape, WGT_ERROR_ARGUMENT, "root: the tolerance must be 0 or more");
     const double usual = wgt_type_of(solution) == WGT_FLOAT32 ? 1e-3 : 1e-6;
-    const wgt_var sizes = wgt_abs(wgi_apply(&function, solution));
-    const wgt_var largest = (wgt_size(sizes) ? wgt_max_over : wgt_sum)(sizes, WGT_ALL_AXES);
     const wgt_var bound =
         wgt_constant(solution.tape, known.tolerance > 0 ? known.tolerance : usual);
-    return as_solution(&root_op, &function, NULL,
-                       wgi_bounded(WGI_OF_ROOT, solution, largest, bound),
-                       (equation){.is_definite = known.is_positive_definite != 0});
+    return as_solution(
+        &root_op, &function, NULL,
+        wgi_bounded(WGI_OF_ROOT, solution, distance_from_root(&function, solution), bound),
+        (equation){.is_definite = known.positive_definite != 0});
 }
 
 static bool check_solver(wgt_var b, const wgt_cg_options *options, wgt_var *guess) {

@@ -34,7 +34,7 @@ typedef struct iteration {
 static wgt_var dot(wgt_var a, wgt_var b) { return wgt_sum(wgt_mul(a, b), WGT_ALL_AXES); }
 
 /* A residual of 0 would give 0 / 0, and gives a step of 0. A NaN stops the loop too. */
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const iteration *job = user;
     wgt_var *s = step->state;
     const wgt_var squares = s[SQUARES], zero = wgi_number_like(squares, 0),

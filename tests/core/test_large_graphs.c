@@ -27,7 +27,7 @@ static void a_budget_shrinks_the_training_of_a_deep_net(void **state) {
     wgt_store_free(nn.store);
 }
 
-static void double_the_state(void *user, wgt_step *step) {
+static void double_the_state(void *user, wgt_scan_step *step) {
     (void)user;
     step->state[0] = wgt_add(step->state[0], step->state[0]);
 }
@@ -59,24 +59,6 @@ static void every_node_of_a_tape_can_be_an_output(void **state) {
     assert_int_equal(wgt_plan_run(plan), WGT_OK);
     assert_close(wgt_plan_item(plan, wgt_node_index(y)), 40, 0);
     wgt_plan_free(plan);
-}
-
-static void nest(void *user, wgt_step *step) {
-    int *levels = user;
-    if (--*levels)
-        wgt_scan(step->tape, nest, levels, 1, step->state, 1, NULL);
-    else
-        double_the_state(NULL, step);
-}
-
-static void loops_nest_64_deep(void **state) {
-    wgt_tape *tape = *state;
-    wgt_var x = wgt_scalar(tape, 1), y = x;
-    FAILS(wgt_scan(tape, nest, &(int){1000000}, 1, &y, 1, NULL), MEMORY, "more than 64 deep");
-    y = x;
-    wgt_scan(tape, nest, &(int){64}, 1, &y, 1, NULL);
-    wgt_backward(y);
-    assert_values(wgt_grad(x), 0, 2);
 }
 
 /* The outputs take just under SIZE_MAX bytes, so the rest of the plan would wrap the sum around. */
@@ -179,7 +161,6 @@ int main(void) {
         TAPE_TEST(a_budget_shrinks_the_training_of_a_deep_net),
         TAPE_TEST(a_scalar_from_a_constant_loop_can_be_stored),
         TAPE_TEST(every_node_of_a_tape_can_be_an_output),
-        TAPE_TEST(loops_nest_64_deep),
         TAPE_TEST(a_slab_that_fills_the_address_space_is_refused),
         TAPE_TEST(a_view_finds_its_memory_in_one_step),
         TAPE_TEST(accumulating_does_not_search_the_other_assignments),

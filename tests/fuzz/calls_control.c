@@ -27,7 +27,7 @@ static wgt_var mixed_into(world *w, wgt_var x) {
     return wgt_add(x, wgt_cast(wgt_sum(wgt_sin(other), WGT_ALL_AXES), wgt_type_of(x)));
 }
 
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const callback *call = user;
     world *w = call->w;
     for (size_t i = 0; i < call->xs; i++)

@@ -86,7 +86,7 @@ static double train_groups_by_muon(place *p) {
     const wgt_nn nn = layers(p);
     const wgt_parameter_group biases = {sizeof biases, "*.bias", .frozen = 1};
     const wgt_optimizer muon = {sizeof muon, WGT_MUON, .groups = &biases, .group_count = 1,
-                                .newton_steps = 1};
+                                .newton_schulz_steps = 1};
     const wgt_var loss = total_of(wgt_nn_linear(&nn, "fc", data(p, WGT_SHAPE(2, 3)), 2, NULL));
     wgt_optimizer_minimize(&muon, p->store, loss, wgt_constant(p->tape, 0.1));
     const double result = wgt_item(loss);

@@ -24,7 +24,7 @@ static double derive_in_every_way(place *p) {
     return sum + local[1];
 }
 
-static void squash(void *user, wgt_step *step) {
+static void squash(void *user, wgt_scan_step *step) {
     step->state[0] =
         wgt_tanh(wgt_mul(wgt_add(step->state[0], step->xs[0]), wgt_exp(*(wgt_var *)user)));
     step->stop = wgt_greater(step->state[0], wgt_constant(step->tape, 0.9));
@@ -54,7 +54,7 @@ static double record_many_scalars(place *p) {
 
 /* ---- Loops, equations and sparse derivatives ---- */
 
-static void squash_and_keep(void *user, wgt_step *step) {
+static void squash_and_keep(void *user, wgt_scan_step *step) {
     squash(user, step);
     step->ys[0] = step->state[0];
 }
@@ -107,7 +107,7 @@ FUNCTION(is_cube_root, wgt_sub(cubed(NULL, tape, x), *(wgt_var *)user))
 
 static double differentiate_a_root(place *p, int64_t is_definite) {
     wgt_var cube = wgt_scalar(p->tape, 8), slope;
-    const wgt_root_options options = {sizeof options, .is_positive_definite = is_definite};
+    const wgt_root_options options = {sizeof options, .positive_definite = is_definite};
     wgt_gradients(wgt_root(is_cube_root, &cube, wgt_constant(p->tape, 2), &options), &cube, 1,
                   &slope);
     wgt_backward(slope);

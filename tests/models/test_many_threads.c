@@ -98,7 +98,7 @@ static wgt_var in_bands(wgt_var x) {
     return wgt_softmax(wgt_layer_norm(wgt_tanh(x), WGT_AXES(-1), 1e-5), -1);
 }
 
-static void swing(void *user, wgt_step *step) {
+static void swing(void *user, wgt_scan_step *step) {
     step->state[0] = wgt_sin(wgt_add(step->state[0], *(wgt_var *)user));
 }
 
@@ -107,7 +107,7 @@ static wgt_var in_a_loop(wgt_var x) {
     return wgt_scan(x.tape, swing, &x, 3, &y, 1, NULL), y;
 }
 
-static void shrink(void *user, wgt_step *step) {
+static void shrink(void *user, wgt_scan_step *step) {
     (void)user, step->state[0] = wgt_scale(wgt_sin(step->state[0]), 0.5);
     step->stop = wgt_less(wgt_norm(step->state[0], WGT_ALL_AXES), wgt_constant(step->tape, 1.5));
 }

@@ -58,7 +58,7 @@ static void *sized(void *options, size_t its_size) {
 FUNCTION(sine, wgt_sin(*x))
 FUNCTION(same, *x)
 
-static void keep_state(void *user, wgt_step *step) { (void)user, *step->ys = *step->state; }
+static void keep_state(void *user, wgt_scan_step *step) { (void)user, *step->ys = *step->state; }
 
 static void same_sample(void *user, wgt_tape *its_tape, const wgt_var *xs, wgt_var *ys) {
     (void)user, (void)its_tape, *ys = *xs;

@@ -54,7 +54,7 @@ static void check_steps(wgt_tape *tape, const wgt_optimizer *muon, wgt_shape sha
 
 static void each_singular_value_follows_the_polynomial(void **state) {
     check_steps(*state, MUON(.weight_decay = 0), WGT_SHAPE(3, 5), 0.95, 5, 1);
-    check_steps(*state, MUON(.momentum = 0.5, .weight_decay = 0.3, .newton_steps = 2),
+    check_steps(*state, MUON(.momentum = 0.5, .weight_decay = 0.3, .newton_schulz_steps = 2),
                 WGT_SHAPE(8, 2), 0.5, 2, 2);
     check_steps(*state, MUON(.momentum = WGT_ZERO), WGT_SHAPE(4, 2, 3, 3), 0, 5, 1);
 }
@@ -79,10 +79,11 @@ static void it_refuses_a_bias_and_the_fields_of_others(void **state) {
     const struct {
         const wgt_optimizer *optimizer;
         const char *words;
-    } faults[] = {{MUON(.beta1 = 0.9), "no beta1"},
-                  {MUON(.nesterov = 1), "always looks ahead"},
-                  {MUON(.newton_steps = 100), "from 1 to 99"},
-                  {&(wgt_optimizer){sizeof(wgt_optimizer), .newton_steps = 3}, "is for Muon"}};
+    } faults[] = {
+        {MUON(.beta1 = 0.9), "no beta1"},
+        {MUON(.nesterov = 1), "always looks ahead"},
+        {MUON(.newton_schulz_steps = 100), "from 1 to 99"},
+        {&(wgt_optimizer){sizeof(wgt_optimizer), .newton_schulz_steps = 3}, "is for Muon"}};
     for (size_t i = 0; i < COUNT(faults); i++) {
         wgt_store *store = step_once(*state, faults[i].optimizer, WGT_SHAPE(2, 2));
         assert_fails(*state, WGT_ERROR_ARGUMENT, faults[i].words);

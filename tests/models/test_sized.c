@@ -30,7 +30,7 @@ static void no_struct_ends_in_padding(void **state) {
     assert_ends_at(wgt_cache, slots);
     assert_ends_at(wgt_attention_options, causal);
     assert_ends_at(wgt_schedule, factor);
-    assert_ends_at(wgt_optimizer, newton_steps);
+    assert_ends_at(wgt_optimizer, newton_schulz_steps);
     assert_ends_at(wgt_parameter_group, frozen);
     /* NOLINTEND(bugprone-sizeof-expression) */
 }

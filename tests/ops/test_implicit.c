@@ -18,7 +18,7 @@ static void a_root_from_plain_c_has_derivatives(void **state) {
     const double x = solve_kepler(0.5, 1), slope = 1 / (1 - 0.5 * cos(x));
     for (int64_t is_definite = 0; is_definite <= 1; is_definite++) {
         wgt_var p[] = {wgt_scalar(*state, 0.5), wgt_constant(*state, 1)}, d[2], second;
-        const wgt_root_options options = {sizeof options, .is_positive_definite = is_definite};
+        const wgt_root_options options = {sizeof options, .positive_definite = is_definite};
         wgt_var y = wgt_root(kepler, p, wgt_constant(*state, x), &options);
         wgt_backward(y);
         assert_values(wgt_grad(p[0]), 1e-14, sin(x) * slope);
@@ -44,6 +44,21 @@ static void a_plan_checks_the_solution_at_each_run(void **state) {
     assert_int_equal(wgt_plan_run(plan), WGT_OK);
     assert_close(wgt_plan_item(plan, 0), 1 / (1 - 0.25 * cos(numbers[2])), 1e-14);
     wgt_plan_free(plan);
+}
+
+FUNCTION(square_less, wgt_sub(wgt_square(*x), GIVEN(0)))
+FUNCTION(root_less, wgt_sub(wgt_sqrt(*x), GIVEN(0)))
+
+static void the_scale_of_f_does_not_decide_what_is_a_root(void **state) {
+    wgt_tape *tape = *state;
+    wgt_var large = wgt_scalar(tape, 2e12), small = wgt_scalar(tape, 2e-14),
+            zero = wgt_scalar(tape, 0);
+    wgt_backward(wgt_root(square_less, &large, wgt_constant(tape, sqrt(2e12)), NULL));
+    assert_values(wgt_grad(large), 1e-15, 0.5 / sqrt(2e12));
+    assert_values(wgt_root(square_less, &zero, wgt_constant(tape, 0), NULL), 0, 0);
+    REFUSED(wgt_root(square_less, &small, wgt_constant(tape, 5e-4), NULL), VALUE, "off by 0.00025");
+    REFUSED(wgt_root(root_less, &large, wgt_constant(tape, 0), NULL), VALUE, "not finite");
+    REFUSED(wgt_root(square_less, &large, wgt_constant(tape, NAN), NULL), VALUE, "not finite");
 }
 
 static wgt_var definite_matrix(wgt_tape *tape, wgt_type type, int64_t n) {
@@ -91,9 +106,9 @@ static void what_is_not_solved_is_an_error(void **state) {
     wgt_var a = definite_matrix(tape, WGT_FLOAT64, 20), b = wgt_sin(wgt_select(a, 0, 0));
     wgt_var p[] = {wgt_scalar(tape, 1), wgt_scalar(tape, 0)},
             skew = wgt_sub(wgt_triu(a, 0), wgt_tril(a, -1));
-    REFUSED(wgt_root(kepler, p, p[0], NULL), VALUE, "|f| at the solution is 0.159");
+    REFUSED(wgt_root(kepler, p, p[0], NULL), VALUE, "off by 0.172 or more");
     FAILS(wgt_backward(wgt_root(kepler, p, p[1], NULL)), VALUE, "root: df/dx is singular");
-    const wgt_root_options definite = {sizeof definite, .is_positive_definite = 1};
+    const wgt_root_options definite = {sizeof definite, .positive_definite = 1};
     FAILS(wgt_backward(wgt_root(kepler, p, p[1], &definite)), VALUE, "root: conjugate gradients");
     REFUSED(wgt_root(first_element, NULL, b, NULL), SHAPE, "must return the same");
     REFUSED(wgt_conjugate_gradients(product, &a, b,
@@ -114,6 +129,7 @@ static void what_is_not_solved_is_an_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_root_from_plain_c_has_derivatives),
+        TAPE_TEST(the_scale_of_f_does_not_decide_what_is_a_root),
         TAPE_TEST(a_plan_checks_the_solution_at_each_run),
         TAPE_TEST(conjugate_gradients_agree_with_a_dense_solve),
         TAPE_TEST(the_tape_does_not_grow_with_the_iterations),

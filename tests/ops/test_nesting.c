@@ -13,7 +13,7 @@ static wgt_var nested(nest rest, wgt_var x);
 
 FUNCTION(as_function, nested(*(nest *)user, *x))
 
-static void as_body(void *user, wgt_step *step) {
+static void as_body(void *user, wgt_scan_step *step) {
     *step->state = nested(*(nest *)user, *step->state);
 }
 

@@ -4,7 +4,7 @@
 #include "tests/support/support.h"
 
 #define BODY(name, statements)                                                                     \
-    static void name(void *user, wgt_step *step) {                                                 \
+    static void name(void *user, wgt_scan_step *step) {                                            \
         wgt_tape *tape = step->tape;                                                               \
         wgt_var *s = step->state, *c = user;                                                       \
         (void)tape, (void)s, (void)c;                                                              \
@@ -16,7 +16,7 @@ BODY(times_c, *s = wgt_mul(*s, *c))
 BODY(horner, step->ys[0] = *s = wgt_add(wgt_mul(*s, *c), step->xs[0]))
 BODY(halve, step->ys[0] = *s = wgt_mul(*s, *c); step->stop = wgt_less(*s, wgt_constant(tape, 1)))
 
-static wgt_var after(wgt_body body, wgt_var *captured, int64_t steps, wgt_var state) {
+static wgt_var after(wgt_scan_body body, wgt_var *captured, int64_t steps, wgt_var state) {
     wgt_scan(state.tape, body, captured, steps, &state, 1, NULL);
     return state;
 }
@@ -122,7 +122,9 @@ BODY(sweeps, wgt_backward(*s))
 BODY(leaks, leaked = *s = wgt_exp(*s))
 BODY(indexes, *s = wgt_gather(*c, 0, wgt_cast(*s, WGT_INDEX)))
 BODY(reads_captured, *s = wgt_scale(*s, wgt_item(wgt_exp(*c))))
-static void rewinds(void *user, wgt_step *step) { wgt_rewind(step->tape, *(wgt_position *)user); }
+static void rewinds(void *user, wgt_scan_step *step) {
+    wgt_rewind(step->tape, *(wgt_position *)user);
+}
 
 static void mistakes_are_named(void **state) {
     wgt_tape *tape = *state;
@@ -198,7 +200,7 @@ static void a_commit_runs_a_loop_that_can_fail(void **state) {
 
 /* ---- Parameters ---- */
 
-static void dense_step(void *user, wgt_step *step) {
+static void dense_step(void *user, wgt_scan_step *step) {
     step->state[0] = wgt_tanh(wgt_nn_linear(user, "cell", step->state[0], 48, NULL));
 }
 
@@ -215,7 +217,7 @@ static void layers_work_inside_also_in_a_checkpoint(void **state) {
     wgt_var x = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2, 48), 1, -1, 1), got, want, h = x;
     const wgt_var y = three_steps(&nn, tape, &x), w = wgt_param(tape, store, "cell.weight");
     for (int t = 0; t < 3; t++)
-        dense_step(&nn, &(wgt_step){tape, .state = &h});
+        dense_step(&nn, &(wgt_scan_step){tape, .state = &h});
     wgt_gradients(wgt_sum(h, WGT_ALL_AXES), &w, 1, &want);
     wgt_gradients(y, &w, 1, &got);
     assert_alike(got, want, 1e-5);
@@ -273,6 +275,26 @@ static void more_steps_take_no_more_nodes_and_can_take_little_memory(void **stat
     assert_close(saving.slope, many.slope, 1e-12);
 }
 
+static void add_row(void *user, wgt_scan_step *step) {
+    (void)user, step->state[0] = wgt_add(step->state[0], step->xs[0]);
+}
+
+static void give_row(void *user, wgt_scan_step *step) {
+    (void)user, step->ys[0] = wgt_neg(step->state[0]);
+}
+
+static void a_forgotten_count_is_an_error(void **state) {
+    wgt_tape *tape = *state;
+    wgt_var x = TENSOR(tape, WGT_FLOAT64, WGT_SHAPE(3), 10, 20, 30), y, one = wgt_scalar(tape, 1);
+    const wgt_scan_options rows_in = {sizeof rows_in, .xs = &x},
+                           rows_out = {sizeof rows_out, .ys = &y};
+    FAILS(wgt_scan(tape, add_row, NULL, 3, (wgt_var[]){one}, 1, &rows_in), ARGUMENT, "never set");
+    FAILS(wgt_scan(tape, add_row, NULL, 3, (wgt_var[]){one}, 1, NULL), ARGUMENT, "never set");
+    FAILS(wgt_scan(tape, give_row, NULL, 3, (wgt_var[]){one}, 1, &rows_out), ARGUMENT,
+          "y_count is 0");
+    FAILS(wgt_scan(tape, give_row, NULL, 3, (wgt_var[]){one}, 1, NULL), ARGUMENT, "y_count is 0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TAPE_TEST(a_power_has_all_its_derivatives),
@@ -282,6 +304,7 @@ int main(void) {
         TAPE_TEST(one_plan_stops_at_any_step),
         TAPE_TEST(running_out_is_an_error_unless_it_is_allowed),
         TAPE_TEST(mistakes_are_named),
+        TAPE_TEST(a_forgotten_count_is_an_error),
         TAPE_TEST(a_loop_may_have_no_values_but_cannot_undo_itself),
         TAPE_TEST(a_branch_not_taken_passes_no_nan),
         TAPE_TEST(check_finite_looks_inside),

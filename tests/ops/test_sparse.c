@@ -111,7 +111,7 @@ static size_t entries(wgt_var y, wgt_var x) {
     return wgt_size(wgt_sparse_jacobian(y, &x, 1).values);
 }
 
-static void shift_on(void *user, wgt_step *step) {
+static void shift_on(void *user, wgt_scan_step *step) {
     step->state[0] = wgt_pad(wgt_slice(wgt_sin(step->state[0]), 0, 1, INT64_MAX, 1), 0, 0, 1, 0);
     if (user)
         step->stop = wgt_greater(wgt_at(step->state[0], 0), wgt_constant(step->tape, -9));

@@ -194,7 +194,7 @@ static wgt_var share(wgt_var x) { return wgt_at(wgt_softmax(x, 0), 0); }
 static wgt_var log_share(wgt_var x) { return wgt_at(wgt_log_softmax(x, 0), 0); }
 static wgt_var by_itself(wgt_var x) { return wgt_matmul(x, x); }
 
-static void count_down(void *user, wgt_step *step) {
+static void count_down(void *user, wgt_scan_step *step) {
     const countdown *how = user;
     const wgt_var left = step->state[0], both[] = {left, wgt_mul(left, how->rate)};
     step->ys[0] = how->of_negative(wgt_mul(wgt_sqrt(wgt_stack(both, 2, 0)), how->rate));

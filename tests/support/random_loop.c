@@ -31,7 +31,7 @@ typedef struct closure {
 } closure;
 
 /* It stops after 3 steps or 4, by the sign of a leaf. */
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const closure *of = user;
     wgt_var *state = step->state;
     const wgt_var in[] = {state[NUMBER], state[VECTOR], step->xs[0], of->leaves[3]};
@@ -48,7 +48,7 @@ static wgt_var step_by_step(closure *of, wgt_var *state, wgt_var xs) {
     wgt_var rows[STEPS];
     bool has_stopped = false;
     for (int t = 0; t < STEPS; t++) {
-        wgt_step step = {xs.tape, state, (wgt_var[]){wgt_select(xs, 0, t)}, .ys = &rows[t]};
+        wgt_scan_step step = {xs.tape, state, (wgt_var[]){wgt_select(xs, 0, t)}, .ys = &rows[t]};
         if (has_stopped)
             rows[t] = wgt_full(xs.tape, WGT_FLOAT64, wgt_shape_of(rows[0]), 0);
         else

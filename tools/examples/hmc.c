@@ -35,7 +35,7 @@ static wgt_var energy(const model *m, wgt_var q) {
     return wgt_sub(prior, total(log_likelihood(m->counts, log_mean, wgt_at(q, LOG_SHAPE))));
 }
 
-static void leapfrog(void *user, wgt_step *step) {
+static void leapfrog(void *user, wgt_scan_step *step) {
     const model *m = user;
     wgt_var *q = &step->state[0], *p = &step->state[1], half = wgt_scale(m->leap, 0.5), force;
     *q = wgt_add(*q, wgt_mul(half, *p));

@@ -133,8 +133,9 @@ static wgt_status run_scan(const void *work) {
     }
     if (scan->how.must_stop && !has_stopped)
         return wgi_error_set(scan->error, WGT_ERROR_VALUE,
-                             "scan: the loop has taken all its steps, and has not stopped; give it "
-                             "more, or set the option may_run_out");
+                             "scan: the loop has not stopped in %lld steps; unless its state has "
+                             "become NaN, give it more, or set the option may_run_out",
+                             (long long)count);
     *(int64_t *)scan->taken = taken;
     if (taken < scan->how.length)
         fill_the_rest(scan, taken);

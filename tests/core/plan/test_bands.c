@@ -170,7 +170,7 @@ typedef struct cell {
     bool shares;
 } cell;
 
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const cell *how = user;
     const wgt_var h = step->state[0], late = step->state[1];
     const wgt_var gates = wgt_add(wgt_matmul(h, how->weight), step->xs[0]);

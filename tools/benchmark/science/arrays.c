@@ -72,7 +72,7 @@ static wgt_var slope_at(wgt_var x) {
     return wgt_add(wgt_sub(x, wgt_mul(x, wgt_square(x))), wgt_scale(wgt_sub(left, x), 0.1));
 }
 
-static void rk4_step(void *user, wgt_step *step) {
+static void rk4_step(void *user, wgt_scan_step *step) {
     (void)user;
     const wgt_var x = step->state[0], k1 = slope_at(x),
                   k2 = slope_at(wgt_add(x, wgt_scale(k1, dt / 2)));

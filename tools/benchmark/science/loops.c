@@ -18,7 +18,7 @@ static void fill_lstm(double *parameters, double *data) {
 }
 
 /* The state is h and c of each layer. A layer has four weights, and then their biases. */
-static void lstm_step(void *user, wgt_step *step) {
+static void lstm_step(void *user, wgt_scan_step *step) {
     const wgt_var *w = user, *extra = w + (size_t)LAYERS * EACH_LAYER;
     wgt_var x = wgt_mul(step->xs[0], extra[0]);
     for (wgt_var *h = step->state, *c = h + LAYERS; w < extra; w += EACH_LAYER, h++, c++) {
@@ -68,7 +68,7 @@ static void fill_heston(double *parameters, double *data) {
 }
 
 /* The state is the logarithm of the price, and its variance. */
-static void heston_step(void *user, wgt_step *step) {
+static void heston_step(void *user, wgt_scan_step *step) {
     const wgt_var *p = user, *z = step->xs,
                   v = wgt_max(step->state[1], wgt_constant(step->tape, 1e-8));
     const wgt_var spread = wgt_sqrt(wgt_scale(v, 1. / DATES));
@@ -118,7 +118,7 @@ static wgt_var weighted(const double *weights, int count, wgt_var (*slopes)[2], 
     return sum;
 }
 
-static void try_a_step(void *user, wgt_step *step) {
+static void try_a_step(void *user, wgt_scan_step *step) {
     const wgt_var *p = user;
     wgt_var *state = step->state, slopes[STAGES][2], u[] = {state[PREY], state[PREDATORS]};
     const wgt_var h = wgt_min(state[STEP], plus(wgt_neg(state[TIME]), end_time));
@@ -174,7 +174,7 @@ static void fill_biquad(double *parameters, double *data) {
         data[i] = noise(0, i), data[SAMPLES + i] = sin(0.05 * i);
 }
 
-static void filter_step(void *user, wgt_step *step) {
+static void filter_step(void *user, wgt_scan_step *step) {
     const wgt_var *p = user, x = step->xs[0], y = step->ys[0] = affine(p[0], x, step->state[0]);
     step->state[0] = wgt_sub(affine(p[1], x, step->state[1]), wgt_mul(p[3], y));
     step->state[1] = wgt_sub(wgt_mul(p[2], x), wgt_mul(p[4], y));

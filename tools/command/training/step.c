@@ -19,7 +19,7 @@ static wgt_optimizer muon_of(const recipe *r) {
                            .method = WGT_MUON,
                            .name = "optimizer.muon",
                            .momentum = 0.8,
-                           .newton_steps = 3,
+                           .newton_schulz_steps = 3,
                            .weight_decay = r->weight_decay};
 }
 static const double adam_share_of_rate = 0.125;

@@ -26,7 +26,7 @@ static void advance(wgt_var *x, wgt_var forcing, wgt_var dt) {
         x[i] = wgt_add(x[i], wgt_mul(dt, slope[i]));
 }
 
-static void take_step(void *user, wgt_step *step) {
+static void take_step(void *user, wgt_scan_step *step) {
     const wgt_var *constants = user;
     advance(step->state, constants[0], constants[1]);
 }

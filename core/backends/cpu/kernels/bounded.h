@@ -25,14 +25,18 @@ static inline wgt_status wgi_bounded_kernel(const wgi_call *call) {
             memcpy(call->out->data, call->in[0].data, wgi_bytes(call->out));
         return WGT_OK;
     }
-    if (kind == WGI_OF_ROOT)
+    if (kind == WGI_OF_ROOT && size != size)
         return wgi_error_set(call->error, WGT_ERROR_VALUE,
-                             "root: |f| at the solution is %s, above the tolerance of %s; solve "
-                             "further, or raise the tolerance",
-                             wgi_number_text(size, 3).text, wgi_number_text(bound, 3).text);
+                             "root: the solution, or f or its slope there, is not finite");
+    if (kind == WGI_OF_ROOT)
+        return wgi_error_set(
+            call->error, WGT_ERROR_VALUE,
+            "root: the solution is off by %s or more, above the tolerance of %s; solve "
+            "further and, in a plan, anew for each run",
+            wgi_number_text(size, 3).text, wgi_number_text(bound, 3).text);
     if (kind == WGI_OF_ROOT_SOLVE)
         return wgi_error_set(call->error, WGT_ERROR_VALUE,
-                             "root: conjugate gradients fail on df/dx; leave is_positive_definite "
+                             "root: conjugate gradients fail on df/dx; leave positive_definite "
                              "at 0");
     if (kind == WGI_OF_CATEGORICAL)
         return wgi_error_set(call->error, WGT_ERROR_VALUE,

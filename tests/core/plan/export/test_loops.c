@@ -68,7 +68,7 @@ static void native_plans_agree(void **state) {
 
 enum { STEPS = 7, BATCH = 9, WIDTH = 40 };
 
-static void recur(void *user, wgt_step *step) {
+static void recur(void *user, wgt_scan_step *step) {
     const wgt_var *weight = user;
     step->state[0] =
         wgt_tanh(wgt_add(wgt_matmul(step->state[0], wgt_transpose(*weight)), step->xs[0]));

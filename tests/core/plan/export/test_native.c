@@ -31,7 +31,7 @@ static void make_native(wgt_plan *plan) {
     assert_true(lines_with(plan, ", native") > 0);
 }
 
-static void halve(void *user, wgt_step *step) {
+static void halve(void *user, wgt_scan_step *step) {
     (void)user;
     step->state[0] = wgt_scale(step->state[0], 0.5);
     wgt_require_finite(wgt_sqrt(step->state[0]), "the root");
