@@ -1,10 +1,13 @@
-/* Stores that 0.1.0 saved in the middle of a training go on as they did there. */
+/* Stores that each release saved in the middle of a training go on as they did there. */
 #include "tests/models/file_support.h"
 #include "tests/models/old_stores.h"
 
+static const char *release;
+
 static void load(bench *b, wgt_store *store, const char *name, int part) {
     char path[4096];
-    snprintf(path, sizeof path, "%s/saved-by-0.1.0/%s-%d.safetensors", OLD_FOLDER, name, part);
+    snprintf(path, sizeof path, "%s/saved-by-%s/%s-%d.safetensors", OLD_FOLDER, release, name,
+             part);
     wgt_file_load(b->file, store, path);
     assert_string_equal(wgt_file_error(b->file), "");
 }
@@ -84,5 +87,11 @@ int main(void) {
         FILE_TEST(saved_again_before_and_after_the_migration),
         FILE_TEST(but_not_under_another_method),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *const releases[] = {"0.1.0", "0.2.0"};
+    int failures = 0;
+    for (size_t i = 0; i < COUNT(releases); i++) {
+        release = releases[i];
+        failures += cmocka_run_group_tests_name(release, tests, NULL, NULL);
+    }
+    return failures;
 }

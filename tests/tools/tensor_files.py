@@ -90,3 +90,14 @@ def png(rows):
     lines = b"".join(b"\0" + b"".join(map(bytes, row)) for row in rows)
     chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(lines)) + chunk(b"IEND", b"")
     return b"\x89PNG\r\n\x1a\n" + chunks
+
+
+def write_flats(file):
+    """A table with numbers, gaps and categories. Its price or its kind may be the target."""
+    lines = ["area,floor,town,kind,price"]
+    for i in range(60):
+        area, town = 30 + i * 37 % 71, ["Ely", "Wells", "Ripon"][i % 3]
+        floor = "" if i % 11 == 0 else i % 5
+        kind = "large" if area + 10 * (i % 3) > 75 else "small"
+        lines.append(f"{area},{floor},{town},{kind},{2.5 * area + 20 * (i % 3) + i % 7}")
+    file.write_text("\n".join(lines) + "\n")
