@@ -125,6 +125,7 @@ library_args += cc.get_supported_arguments('-fno-semantic-interposition', '-fno-
 small_objects = static_library('small', small_sources,
   c_args: library_args + size_args,
   include_directories: [root_include, public_include],
+  override_options: library_options,
   gnu_symbol_visibility: 'hidden',
   pic: system != 'wasi').extract_all_objects(recursive: false)
 

@@ -109,6 +109,10 @@ class ViewTest(ToolTest):
             self.assertEqual("wengert: " in result.stderr, result.returncode == 1)
         self.assertEqual(statuses, {0, 1})
 
+    def test_a_flags_value_is_no_flag(self):
+        self.write_trace("flat", 1)
+        self.assertIn("<title>-o", self.view("--title", "-o"))
+
     def test_a_page_replaces_only_a_page(self):
         self.write_trace("flat", 1)
         for words in [["view", "a.trace", "-o"], ["gate", "--html"], ["grad", "1", "--html"]]:

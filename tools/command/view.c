@@ -45,7 +45,6 @@ int view_command(int argc, char **argv) {
         force_flag(&force),
         {0},
     };
-    spell_out_output_flag(argc, argv);
     command_line line = {.usage = usage, .flags = flags, .takes_operands = true};
     if (!parse_command_line(&line, argc, argv))
         return line.exit_status;

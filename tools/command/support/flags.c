@@ -67,9 +67,16 @@ static bool take_flag(const flag *flags, const struct option *table, int argc, c
     return set_flag(f, f->placeholder ? optarg : "yes");
 }
 
+static bool has_flag(const flag *flags, const char *name) {
+    while (flags->name && strcmp(flags->name, name) != 0)
+        flags++;
+    return flags->name;
+}
+
 /* getopt_long sees only arguments that start with "--", since it would take an operand such as the
  * formula -x^2 for a cluster of short options. */
 static bool take_arguments(command_line *line, const struct option *table, int argc, char **argv) {
+    static char output_flag[] = "--output";
     optind = 0; /* with the call below, resets getopt_long and leaves optind at 1 */
     getopt_long(1, argv, "+:", table, NULL);
     bool ok = true;
@@ -79,6 +86,8 @@ static bool take_arguments(command_line *line, const struct option *table, int a
             line->exit_status = EXIT_SUCCESS;
             return false;
         }
+        if (strcmp(argv[optind], "-o") == 0 && has_flag(line->flags, output_flag + 2))
+            argv[optind] = output_flag;
         ok = strncmp(argv[optind], "--", 2) == 0 ? take_flag(line->flags, table, argc, argv)
                                                  : add_operand(line, argv[0], argv[optind++]);
     }

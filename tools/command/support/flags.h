@@ -33,7 +33,8 @@ typedef struct command_line {
 bool asks_for_help(const char *argument);
 
 /* False if the command is to end now with line->exit_status: after --help, or a mistake. Only
- * "--NAME" and "-h" are flags, so that an operand may start with a minus. Reorders argv. */
+ * "--NAME", "-h" and, for --output, "-o" are flags, so that an operand may start with a minus.
+ * Reorders argv. */
 bool parse_command_line(command_line *line, int argc, char **argv);
 
 flag_reader read_switch;      /* bool: set to true */

@@ -37,12 +37,6 @@ flag force_flag(bool *force) {
                   read_switch, force, "replace output files, whatever they hold"};
 }
 
-void spell_out_output_flag(int argc, char **argv) {
-    static char output_flag[] = "--output";
-    for (int i = 1; i < argc; i++)
-        argv[i] = strcmp(argv[i], "-o") == 0 ? output_flag : argv[i];
-}
-
 static bool is_of_kind(const char *file, const struct kind *kind) {
     FILE *stream = kind->pattern ? fopen(file, "rb") : NULL;
     if (!stream)

@@ -18,9 +18,6 @@ typedef enum output_kind {
 /* The flag --force, which sets a bool. */
 flag force_flag(bool *force);
 
-/* Replaces each -o with --output. */
-void spell_out_output_flag(int argc, char **argv);
-
 /* Fails if the file cannot be written or, without `force`, if writing it would lose something. An
  * empty file may be replaced. A report, graph or export that wengert wrote may be replaced by
  * another of its kind. A model may not, since it may have taken days to train. */
