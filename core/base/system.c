@@ -58,7 +58,14 @@ bool wgi_start_thread(pthread_t *thread, void *(*function)(void *), void *argume
 }
 #endif
 
-const char wgi_separators[] = "/\\:";
+/* A colon ends only a drive, as in "C:model". A later one names a hidden stream of a file. */
+size_t wgi_folder_length(const char *path) {
+    size_t length = strlen(path);
+    while (length && !strchr(length == 2 ? "/\\:" : "/\\", path[length - 1]))
+        length--;
+    return length;
+}
+
 bool wgi_is_absolute(const char *path) { return *path && (strchr("/\\", *path) || path[1] == ':'); }
 
 /* A path is UTF-8 or else, as main's arguments are, in the system's code page. One that is too long
@@ -82,7 +89,8 @@ static bool succeeded(bool result) {
     if (!result)
         errno = code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND     ? ENOENT
                 : code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION ? EACCES
-                : code == ERROR_INVALID_NAME                                     ? EINVAL
+                : code == ERROR_INVALID_NAME || code == ERROR_INVALID_PARAMETER  ? EINVAL
+                : code == ERROR_FILENAME_EXCED_RANGE                             ? ENAMETOOLONG
                                                                                  : EIO;
     return result;
 }
@@ -136,14 +144,15 @@ bool wgi_read_link(const char *path, char link[WGI_PATH_SIZE]) {
         return false;
     wchar_t target[WGI_PATH_SIZE];
     HANDLE file = look_at(path);
+    *link = '\0';
     if (file == INVALID_HANDLE_VALUE)
-        return false;
+        return true;
     const DWORD length = GetFinalPathNameByHandleW(file, target, WGI_PATH_SIZE, 0);
     CloseHandle(file);
-    /* A file in cloud storage is a reparse point too, and leads to itself. */
-    return length && length < WGI_PATH_SIZE &&
-           WideCharToMultiByte(CP_UTF8, 0, target, -1, link, WGI_PATH_SIZE, NULL, NULL) &&
-           strcmp(link, path) != 0;
+    if (!length || length >= WGI_PATH_SIZE ||
+        !WideCharToMultiByte(CP_UTF8, 0, target, -1, link, WGI_PATH_SIZE, NULL, NULL))
+        *link = '\0';
+    return strcmp(link, path) != 0; /* a file in the cloud is a reparse point to itself */
 }
 
 void wgi_copy_permissions(const char *path, const wgi_file_status *status, int file) {
@@ -160,9 +169,16 @@ void wgi_copy_permissions(const char *path, const wgi_file_status *status, int f
 bool wgi_sync_file(int file) { return _commit(file) == 0; }
 bool wgi_sync_folder(const char *path) { return (void)path, true; } /* the rename writes through */
 
+/* It fails while either file is open, as a virus scanner has a new one for a moment. So it is tried
+ * again for about two seconds. */
 bool wgi_rename(const char *from, const char *to) {
-    return succeeded(
-        MoveFileExW(WIDE(from), WIDE(to), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
+    const DWORD flags = MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH;
+    for (DWORD pause = 1; !succeeded(MoveFileExW(WIDE(from), WIDE(to), flags)); pause *= 2) {
+        if (errno != EACCES || pause > 1024)
+            return false;
+        Sleep(pause);
+    }
+    return true;
 }
 
 void wgi_remove(const char *path) { _wunlink(WIDE(path)); }
@@ -260,8 +276,8 @@ bool wgi_start_thread(pthread_t *thread, void *(*function)(void *), void *argume
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const bool started = pthread_create(thread, NULL, function, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-#ifdef __linux__ /* A thread inherits its creator's affinity, and would share a pinned one's CPU.  \
-                  */
+#ifdef __linux__
+    /* A thread inherits its creator's affinity, and would share a pinned creator's CPU. */
     cpu_list cpus;
     bool is_pinned = false;
     if (started && find_cpus(cpus, &is_pinned) && is_pinned)
@@ -271,7 +287,11 @@ bool wgi_start_thread(pthread_t *thread, void *(*function)(void *), void *argume
 }
 #endif
 
-const char wgi_separators[] = "/";
+size_t wgi_folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
 bool wgi_is_absolute(const char *path) { return *path == '/'; }
 
 static bool describe(int result, const struct stat *is, wgi_file_status *status) {
@@ -350,18 +370,20 @@ void wgi_copy_permissions(const char *path, const wgi_file_status *status, int f
 /* EINVAL is from a file system that cannot sync. On macOS, fsync stops at the disk's own cache. */
 bool wgi_sync_file(int file) {
 #ifdef F_FULLFSYNC
-    if (fcntl(file, F_FULLFSYNC) == 0)
-        return true;
+    const bool synced = fcntl(file, F_FULLFSYNC) == 0;
+    if (synced || errno == EIO || errno == ENOSPC) /* fsync might not report these again */
+        return synced;
 #endif
     return fsync(file) == 0 || errno == EINVAL;
 }
 
-/* A folder that may be written but not read cannot be opened, and is left to the system. */
+/* The system is left to sync a folder that may be written but not read, which cannot be opened, and
+ * one for which it answers EBADF or ENOTSUP, since it can sync only files. */
 bool wgi_sync_folder(const char *path) {
     const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return errno == EACCES;
-    const bool synced = wgi_sync_file(folder);
+    const bool synced = wgi_sync_file(folder) || errno == EBADF || errno == ENOTSUP;
     const int fault = errno;
     close(folder);
     errno = fault;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* ---- The machine ---- */
+/* ---- The CPUs, the clock and the process ---- */
 
 /* The CPUs that the process may use: its affinity, within its container's quota. */
 size_t wgi_allowed_cpus(void);
@@ -14,8 +14,9 @@ size_t wgi_allowed_cpus(void);
 /* The bytes in one core's data cache of level 1 or 2, or 0 if the system does not tell. */
 size_t wgi_cache_size(int level);
 
-/* Whether an x86 processor has a feature, by the compiler's name for it and by that of macOS, where
- * not every compiler brings the table. A static constructor may ask before the table is filled. */
+/* Whether an x86 processor has a feature. On macOS not every compiler has __builtin_cpu_supports,
+ * so there the system is asked, by its own name for the feature. Elsewhere __builtin_cpu_init comes
+ * first, since the caller may be a static constructor that runs before the compiler's own. */
 #ifdef __APPLE__
 bool wgi_system_has(const char *feature);
 #define WGI_X86_HAS(name, name_on_macos) wgi_system_has("hw.optional." name_on_macos)
@@ -32,7 +33,7 @@ long wgi_process_id(void);
 
 /* ---- The math library ---- */
 
-/* lgamma, which where it can leaves the global `signgam` alone. */
+/* lgamma, but without a write to the global `signgam` if the system has lgamma_r. */
 double wgi_log_gamma(double x);
 
 /* MinGW's own versions of these lose up to all their digits, as for the sine of 29 pi. */
@@ -46,10 +47,10 @@ double acosh(double x) __asm__("wgi_acosh"), pow(double x, double y) __asm__("wg
 
 #define WGI_HUGE_PAGE ((size_t)2 << 20)
 
-/* As malloc, but where there are huge pages the memory starts at one. */
+/* As malloc, but aligned to WGI_HUGE_PAGE on a system that has huge pages. */
 void *wgi_malloc_large(size_t size);
 
-/* Asks for huge pages for a range that starts and ends at one. */
+/* Asks for huge pages for a range whose ends are aligned to WGI_HUGE_PAGE. */
 void wgi_use_huge_pages(void *memory, size_t size);
 
 /* ---- Threads ---- */
@@ -68,8 +69,8 @@ bool wgi_start_thread(pthread_t *thread, void *(*function)(void *), void *argume
 
 enum { WGI_PATH_SIZE = 4096 };
 
-/* The characters that end a folder's name. */
-extern const char wgi_separators[];
+/* The length of the part of a path that names its folder: 5 for "runs/model". */
+size_t wgi_folder_length(const char *path);
 bool wgi_is_absolute(const char *path);
 
 typedef struct wgi_file_status {
@@ -90,7 +91,8 @@ ptrdiff_t wgi_read_at(int file, void *out, size_t size, uint64_t offset);
 ptrdiff_t wgi_write_some(int file, const void *bytes, size_t size);
 bool wgi_may_write(const char *path);
 
-/* False if it is no symbolic link. */
+/* False if it is no symbolic link. `link` is "" if the system cannot tell where it leads, as on
+ * Windows when there is no file there. */
 bool wgi_read_link(const char *path, char link[WGI_PATH_SIZE]);
 
 /* Gives a new file the owner and the permissions of the one at `path`, as far as it can. */

@@ -32,9 +32,7 @@ static bool cannot(replacement *r, const char *what) {
 
 /* The path of `name` in the folder of `file`. */
 static bool beside(char path[WGI_PATH_SIZE], const char *file, const char *name) {
-    size_t folder = wgi_is_absolute(name) ? 0 : strlen(file);
-    while (folder && !strchr(wgi_separators, file[folder - 1]))
-        folder--;
+    const size_t folder = wgi_is_absolute(name) ? 0 : wgi_folder_length(file);
     if (snprintf(path, WGI_PATH_SIZE, "%.*s%s", (int)folder, file, name) < WGI_PATH_SIZE)
         return true;
     errno = ENAMETOOLONG;
@@ -50,6 +48,8 @@ static bool follow_links(replacement *r) {
     for (int count = 0; count <= MOST_LINKS; count++) {
         if (!wgi_read_link(r->target, link))
             return true;
+        if (!*link)
+            return refuse(r, "cannot follow its link; give the path that it leads to");
         if (!beside(next, r->target, link))
             return cannot(r, "follow its link");
         memcpy(r->target, next, sizeof next);

@@ -52,16 +52,16 @@ static void every_allocation_may_fail(void **state) {
     assert_holds(b, "model", 1);
 }
 
-static void a_draft_of_another_save_is_left_alone(void **state) {
+static void a_temporary_file_of_another_save_is_left_alone(void **state) {
     bench *b = *state;
-    char draft[64];
-    snprintf(draft, sizeof draft, ".wengert-%ld-0.part", (long)getpid());
+    char theirs[64];
+    snprintf(theirs, sizeof theirs, ".wengert-%ld-0.part", (long)getpid());
     hold(b, 1);
     save(b, "model");
-    assert_int_equal(rename("model", draft), 0);
+    assert_int_equal(rename("model", theirs), 0);
     hold(b, 2);
     save(b, "model");
-    assert_holds(b, draft, 1);
+    assert_holds(b, theirs, 1);
     assert_holds(b, "model", 2);
 }
 
@@ -102,7 +102,7 @@ int main(void) {
         DISK_TEST(a_save_replaces_the_file_and_leaves_no_other),
         DISK_TEST(a_name_is_utf8),
         DISK_TEST(every_allocation_may_fail),
-        DISK_TEST(a_draft_of_another_save_is_left_alone),
+        DISK_TEST(a_temporary_file_of_another_save_is_left_alone),
         DISK_TEST(what_is_no_file_is_refused),
         DISK_TEST(a_large_file_is_refused_by_its_start),
         DISK_TEST(a_long_path_leaves_room_for_the_cause),

@@ -108,12 +108,16 @@ static void a_write_protected_file_is_not_replaced(void **state) {
 
 /* What has been synced: f for a file and d for a folder, in capitals once "model" exists. */
 static char syncs[8];
+static int folders_fault; /* the errno of a folder's sync, or 0 */
 
 /* Takes the place of the C library's, as the library is linked statically. */
 int fsync(int fd) {
     struct stat status;
     const size_t count = strlen(syncs);
-    if (count + 1 < sizeof syncs && fstat(fd, &status) == 0)
+    assert_int_equal(fstat(fd, &status), 0);
+    if (folders_fault && S_ISDIR(status.st_mode))
+        return errno = folders_fault, -1;
+    if (count + 1 < sizeof syncs)
         syncs[count] = (access("model", F_OK) ? "fd" : "FD")[S_ISDIR(status.st_mode)];
     return (int)syscall(SYS_fsync, fd);
 }
@@ -123,6 +127,17 @@ static void the_file_is_synced_before_it_is_renamed_and_its_folder_after(void **
     memset(syncs, 0, sizeof syncs);
     assert_int_equal(save(*state, "model"), WGT_OK);
     assert_string_equal(syncs, "fD");
+}
+
+static void a_system_may_be_unable_to_sync_a_folder_but_may_not_fail_to(void **state) {
+    const int faults[] = {EINVAL, EBADF, ENOTSUP, EIO};
+    hold(*state, 1);
+    for (size_t i = 0; i < COUNT(faults); i++) {
+        folders_fault = faults[i];
+        const wgt_status status = save(*state, "model");
+        folders_fault = 0;
+        assert_int_equal(status, faults[i] == EIO ? WGT_ERROR_IO : WGT_OK);
+    }
 }
 
 static void a_pipe_is_refused(void **state) {
@@ -142,6 +157,7 @@ int main(void) {
         DISK_TEST(an_access_control_list_is_kept),
         DISK_TEST(a_write_protected_file_is_not_replaced),
         DISK_TEST(the_file_is_synced_before_it_is_renamed_and_its_folder_after),
+        DISK_TEST(a_system_may_be_unable_to_sync_a_folder_but_may_not_fail_to),
         DISK_TEST(a_pipe_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
