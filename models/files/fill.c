@@ -94,7 +94,7 @@ static size_t staged_size(const overwriting *load, const wgi_listed *tensor) {
  * go into `staged`, one after another and in the store's types. */
 static bool stage_all(const overwriting *load, wgi_memory *staged) {
     size_t total = 1, offset = 0; /* never empty, so that every tensor has an address */
-    for (size_t i = 0; i < load->contents->count; i++)
+    for (size_t i = 0; i < load->contents->count && total < WGI_TOO_MANY_BYTES; i++)
         total += staged_size(load, wgi_listed_at(load->contents, i));
     bool ok = wgi_job_ok(load->job) && wgi_reserve(load->job, staged, total);
     for (size_t i = 0; ok && i < load->contents->count; i++) {

@@ -36,6 +36,9 @@ bool wgi_cannot(const wgi_job *job, const char *what) {
 bool wgi_reserve(const wgi_job *job, wgi_memory *memory, size_t size) {
     if (size <= memory->size)
         return true;
+    if (size >= WGI_TOO_MANY_BYTES)
+        return wgi_refuse(job, WGT_ERROR_MEMORY,
+                          "out of memory for more bytes than can be counted");
     if (size / 2 < memory->size)
         size = 2 * memory->size;
     wgi_memory larger = {job->allocator.allocate(job->allocator.user, size), size};

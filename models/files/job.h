@@ -30,6 +30,13 @@ typedef struct wgi_memory {
     size_t size;
 } wgi_memory;
 
+/* No block is as large as this. Sizes that a file controls stop here, so their sums cannot wrap. */
+#define WGI_TOO_MANY_BYTES ((size_t)PTRDIFF_MAX)
+
+static inline size_t wgi_capped_product(size_t count, size_t size) {
+    return count < WGI_TOO_MANY_BYTES / size ? count * size : WGI_TOO_MANY_BYTES;
+}
+
 /* Makes it at least `size` bytes long, keeping what it holds. It grows by doubling. */
 bool wgi_reserve(const wgi_job *job, wgi_memory *memory, size_t size);
 void wgi_give_back(const wgi_job *job, wgi_memory *memory);

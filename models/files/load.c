@@ -80,7 +80,7 @@ void wgi_load_bytes(const wgi_job *job, const void *bytes, size_t size, wgt_stor
 void wgi_load_paths(const wgi_job *job, const char *const *paths, size_t count, wgt_store *store,
                     wgi_metadata *metadata) {
     wgi_memory memory = {0};
-    bool ok = wgi_reserve(job, &memory, count * sizeof(shard));
+    bool ok = wgi_reserve(job, &memory, wgi_capped_product(count, sizeof(shard)));
     shard *shards = memory.data;
     size_t opened = 0;
     for (; ok && opened < count; opened++) {

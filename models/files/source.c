@@ -23,7 +23,9 @@ bool wgi_open_source(const wgi_job *job, const char *path, wgi_source *source) {
     wgi_file_status status;
     if (!wgi_status_of_file(source->descriptor, &status))
         return wgi_cannot(&source->job, "read it");
-    source->size = status.size < SIZE_MAX ? (size_t)status.size : SIZE_MAX;
+    source->size = (size_t)status.size;
+    if (source->size != status.size)
+        return wgi_refuse(&source->job, WGT_ERROR_MEMORY, "it is too large for a 32-bit program");
     return status.is_regular || /* a device or a pipe may never end */
            wgi_refuse(&source->job, WGT_ERROR_IO, "it is not a regular file");
 }

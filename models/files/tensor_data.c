@@ -104,7 +104,7 @@ static bool read_in_pieces(const wgi_listed *tensor, wgt_type type, uint8_t *out
 }
 
 size_t wgi_loaded_size(const wgi_listed *tensor, wgt_type type) {
-    return count_of(tensor) * wgi_encoding_of(type)->width;
+    return wgi_capped_product(count_of(tensor), wgi_encoding_of(type)->width);
 }
 
 bool wgi_read_tensor(const wgi_listed *tensor, wgt_type type, void *out) {

@@ -6,7 +6,7 @@
 
 /* In these, `type` is that of the tensor's encoding or, for floats, the other float type. */
 
-/* The bytes that the tensor takes as an array of `type`. */
+/* The bytes that the tensor takes as an array of `type`, up to WGI_TOO_MANY_BYTES. */
 size_t wgi_loaded_size(const wgi_listed *tensor, wgt_type type);
 
 /* Writes that array, row-major, to `out`. A number that the type cannot hold is an error. */

@@ -156,6 +156,22 @@ static void a_bad_number_at_the_end_leaves_the_store_empty(void **state) {
     assert_int_equal(wgt_store_count(b->store), 0);
 }
 
+/* An optimizer's state of version 1 is staged even where the store lacks it. Each I8 becomes 8
+ * bytes, which would wrap to 8 in all. Only the header exists, as nothing more may be read. */
+static void a_staged_size_does_not_wrap(void **state) {
+    bench *b = *state;
+    const size_t count = SIZE_MAX / 8 + 2;
+    char header[160];
+    snprintf(header, sizeof header,
+             "{\"opt.w.momentum\":{\"dtype\":\"I8\",\"shape\":[%zu],\"data_offsets\":[0,%zu]}}",
+             count, count);
+    const blob file = safetensors_of(header, BYTES(""));
+    add(b, "opt.settings", wgt_full(b->tape, WGT_FLOAT64, WGT_SHAPE(4), 0));
+    assert_refusal(b, wgt_file_decode(b->file, b->store, file.bytes, file.size + count),
+                   WGT_ERROR_MEMORY, "out of memory");
+    assert_int_equal(wgt_store_count(b->store), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DISK_TEST(safetensors_load_into_their_place),
@@ -163,6 +179,7 @@ int main(void) {
         DISK_TEST(overwriting_stages_one_copy_in_the_type_of_the_store),
         DISK_TEST(saving_takes_no_copy),
         FILE_TEST(a_bad_number_at_the_end_leaves_the_store_empty),
+        FILE_TEST(a_staged_size_does_not_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
