@@ -51,7 +51,6 @@ struct ops;
 class var {
   public:
     var() = default;
-
     template <class T, std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>, int> = 0>
     var(T given) {
         const auto number = static_cast<double>(given);
@@ -81,10 +80,7 @@ class var {
     explicit operator double() const { return item(); }
 
     /* A result that is a plain number depends on nothing, and has no tape to sweep. */
-    void backward() const {
-        wgt_backward(*this);
-        check(handle_.tape);
-    }
+    void backward() const { wgt_backward(*this), check(handle_.tape); }
     var grad() const { return wgt_grad(*this); }
 
     /* Whether it is not 0, with a guard. */
@@ -146,10 +142,7 @@ class tape {
 
     var variable(double x) { return wgt_scalar(get(), x); }
     var constant(double x) { return wgt_constant(get(), x); }
-    void reset() {
-        wgt_tape_reset(get());
-        check(get());
-    }
+    void reset() { wgt_tape_reset(get()), check(get()); }
     wgt_tape *get() const noexcept { return tape_.get(); }
 
   private:
@@ -216,7 +209,7 @@ WGT_BINARY_(fmax, wgt_max, a != a || a > b ? a : b)
 WGT_BINARY_(fmin, wgt_min, a != a || a < b ? a : b)
 
 WGT_UNARY_(sign, wgt_sign, a > 0 ? 1 : a < 0 ? -1 : a)
-WGT_BINARY_(mod, wgt_mod, std::fmod(a, b) + (std::fmod(a, b) * b < 0 ? b : 0))
+WGT_BINARY_(mod, wgt_mod, (a = std::fmod(a, b)) == 0 ? 0 : (a < 0) != (b < 0) ? a + b : a)
 
 #undef WGT_UNARY_
 #undef WGT_BINARY_
@@ -238,9 +231,10 @@ inline var where(const var &condition, const var &a, const var &b) {
 }
 
 namespace detail {
-/* The whole part is taken out first, so that a power of the base gives a whole number. */
-inline var log_to_base(const var &x, double base, double most) {
-    const var whole = fmin(fmax(round(log(x) / std::log(base)), -most), most);
+/* Takes out the whole part, if x's type holds its power, so that log10(1000) is exactly 3. */
+inline var log_to_base(const var &x, double base) {
+    const var rounded = round(log(x) / std::log(base));
+    const var whole = where(less(pow(base, abs(rounded)), HUGE_VAL), rounded, 0);
     return whole + log(x / pow(base, whole)) / std::log(base);
 }
 
@@ -248,13 +242,19 @@ inline var log_to_base(const var &x, double base, double most) {
 inline var side_of(const var &x) { return 1 - 2 * fmax(less(x, 0), less(1 / x, 0)); }
 } // namespace detail
 
-inline var log2(const var &x) { return detail::log_to_base(x, 2, 1000); }
-inline var log10(const var &x) { return detail::log_to_base(x, 10, 300); }
+inline var log2(const var &x) { return detail::log_to_base(x, 2); }
+inline var log10(const var &x) { return detail::log_to_base(x, 10); }
 inline var copysign(const var &x, const var &y) {
     return x * detail::side_of(x) * detail::side_of(y);
 }
-inline var cbrt(const var &x) { return detail::side_of(x) * pow(copysign(x, 1), 1.0 / 3); }
-inline var fmod(const var &x, const var &y) { return mod(x, copysign(y, x)); }
+/* pow's 1/3 is rounded. A Newton step repairs that, except at 0 and infinity, where y = 2 y. */
+inline var cbrt(const var &x) {
+    const var y = detail::side_of(x) * pow(copysign(x, 1), 1.0 / 3);
+    return where(equal(y, 2 * y), y, y - (y - x / y / y) / 3);
+}
+inline var fmod(const var &x, const var &y) {
+    return detail::side_of(x) * mod(copysign(x, 1), abs(y));
+}
 inline var tgamma(const var &x) {
     const var at_pole = where(x, log(x), 1 / x), side = 1 - 2 * mod(fmin(floor(x), 0), 2);
     return where(less_equal(x, 0) * equal(floor(x), x), at_pole, side * exp(lgamma(x)));
@@ -263,8 +263,8 @@ inline var tgamma(const var &x) {
 /* These give a bool, and so record a guard. */
 inline bool signbit(const var &x) { return detail::side_of(x) < 0; }
 inline bool isnan(const var &x) { return x != x; } /* NOLINT(misc-redundant-expression) */
-inline bool isinf(const var &x) { return abs(x) == std::numeric_limits<double>::infinity(); }
-inline bool isfinite(const var &x) { return abs(x) < std::numeric_limits<double>::infinity(); }
+inline bool isinf(const var &x) { return abs(x) == HUGE_VAL; }
+inline bool isfinite(const var &x) { return abs(x) < HUGE_VAL; }
 
 /* ---- Calls that take lists and functions ----
  * Each is the C call of its name. An exception in `f` fails the tape, with its message. */
@@ -298,9 +298,14 @@ inline void give(wgt_tape *owner, const vars &from, wgt_var *to, size_t count) {
         to[i] = from[i].on(owner);
 }
 
-template <class F> wgt_var call_on_one(void *f, wgt_tape *owner, const wgt_var *x) {
+/* The wgt_function for an F that takes `count` vars, or with a count of 0, one var. */
+template <class F, size_t count = 0> wgt_var call(void *user, wgt_tape *owner, const wgt_var *x) {
+    F &f = *static_cast<F *>(user);
     wgt_var y{owner, 0};
-    shielded(owner, [&] { y = var((*static_cast<F *>(f))(var(*x))).on(owner); });
+    if constexpr (count == 0)
+        shielded(owner, [&] { y = var(f(var(*x))).on(owner); });
+    else
+        shielded(owner, [&] { y = var(f(vars(x, x + count))).on(owner); });
     return y;
 }
 
@@ -361,24 +366,19 @@ template <class F> vars vmap(F f, const vars &xs, size_t y_count = 1) {
 
 /* In these, f takes one var and returns one. */
 template <class F> var root(F f, const var &solution, const wgt_root_options *options = nullptr) {
-    return wgt_root(detail::call_on_one<F>, &f, solution, options);
+    return wgt_root(detail::call<F>, &f, solution, options);
 }
 
 template <class F>
 var conjugate_gradients(F f, const var &b, const wgt_cg_options *options = nullptr) {
-    return wgt_conjugate_gradients(detail::call_on_one<F>, &f, b, options);
+    return wgt_conjugate_gradients(detail::call<F>, &f, b, options);
 }
 
 /* f takes `count` vars. Each sweep calls it again, so it must outlive the result. */
 template <size_t count, class F> var checkpoint(F &f, const var (&xs)[count]) {
-    const auto call = [](void *user, wgt_tape *owner, const wgt_var *in) {
-        wgt_var y{owner, 0};
-        detail::shielded(
-            owner, [&] { y = var((*static_cast<F *>(user))(vars(in, in + count))).on(owner); });
-        return y;
-    };
     void *const user = const_cast<void *>(static_cast<const void *>(&f));
-    return wgt_checkpoint(call, user, detail::handles({xs, xs + count}).data(), count);
+    const std::vector<wgt_var> in(xs, xs + count);
+    return wgt_checkpoint(detail::call<F, count>, user, in.data(), count);
 }
 
 } // namespace wgt

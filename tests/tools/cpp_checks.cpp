@@ -64,6 +64,58 @@ void check_functions() {
     CHECK(isnan(tgamma(tape.variable(-1))) && tgamma(tape.variable(-0.0)) < 0);
 }
 
+template <class T> bool same(T got, T want) {
+    if (std::isnan(want))
+        return std::isnan(got);
+    if (got == want)
+        return std::signbit(got) == std::signbit(want);
+    return std::abs(got / want - 1) <= 4 * std::numeric_limits<T>::epsilon();
+}
+
+/* f(x, y) is that of <cmath> at zeros, infinities, NaN and the ends of T's range. */
+template <class T, class F> bool agrees_at_the_edges(wgt_type type, F f) {
+    using limits = std::numeric_limits<T>;
+    std::vector<T> edges{limits::quiet_NaN()};
+    for (const T x : {T(0), 7 * limits::denorm_min(), limits::min(), T(0.5), T(64), limits::max(),
+                      limits::infinity()})
+        edges.insert(edges.end(), {x, -x});
+    wgt::tape tape;
+    const auto record = [&](T x) -> wgt::var {
+        return wgt_tensor(tape.get(), type, WGT_SHAPE(1), &x, WGT_VARIABLE);
+    };
+    for (const T x : edges)
+        for (const T y : edges)
+            if (!same<T>(f(record(x), record(y)).item(), f(x, y)) ||
+                !same<T>(f(wgt::var(x), wgt::var(y)).item(), f(x, y)))
+                return false;
+    return true;
+}
+
+#define AGREES_AT_THE_EDGES(expression)                                                            \
+    do {                                                                                           \
+        const auto f = [](auto x, [[maybe_unused]] auto y) {                                       \
+            using namespace std;                                                                   \
+            return expression;                                                                     \
+        };                                                                                         \
+        CHECK(agrees_at_the_edges<double>(WGT_FLOAT64, f));                                        \
+        CHECK(agrees_at_the_edges<float>(WGT_FLOAT32, f));                                         \
+    } while (0)
+
+void check_edges() {
+    AGREES_AT_THE_EDGES(log2(x));
+    AGREES_AT_THE_EDGES(log10(x));
+    AGREES_AT_THE_EDGES(cbrt(x));
+    AGREES_AT_THE_EDGES(fmod(x, y));
+    AGREES_AT_THE_EDGES(copysign(x, y));
+    wgt::tape tape;
+    for (int i = -100; i <= 100; i++)
+        CHECK(cbrt(tape.variable(i * i * i)) == i);
+    const wgt::var zero = tape.variable(0);
+    CHECK(wgt::gradients(cbrt(zero), {zero})[0] == HUGE_VAL);
+    CHECK(wgt::gradients(fmod(zero, 2), {zero})[0] == 1);
+    CHECK(wgt::mod(-1e-200, 3e-200) == mod(tape.variable(-1e-200), 3e-200));
+}
+
 void check_guards() {
     wgt::tape tape;
     double number = 3;
@@ -181,6 +233,7 @@ template <class T> T with_eigen(const T &x) {
 
 int main() {
     check_functions();
+    check_edges();
     check_guards();
     check_errors();
     check_tensors();
