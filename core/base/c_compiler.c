@@ -18,17 +18,19 @@ typedef struct folder {
     char path[LONGEST_FOLDER], files[FILES][LONGEST_FOLDER + 16];
 } folder;
 
-static wgt_status make_folder(folder *place, wgi_error *error) {
+static wgt_status make_folder(folder *temporary, wgi_error *error) {
     static const char *const names[FILES] = {"plan.c", "plan.so", "log"};
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent == '/' ? parent : "/tmp";
     errno = ENAMETOOLONG;
-    if (snprintf(place->path, sizeof place->path, "%s/wengert-XXXXXX", parent) >= LONGEST_FOLDER ||
-        !mkdtemp(place->path))
+    if (snprintf(temporary->path, sizeof temporary->path, "%s/wengert-XXXXXX", parent) >=
+            LONGEST_FOLDER ||
+        !mkdtemp(temporary->path))
         return wgi_error_set(error, WGT_ERROR_IO, "cannot make a folder in %.200s: %s", parent,
                              strerror(errno));
     for (size_t i = 0; i < FILES; i++)
-        (void)snprintf(place->files[i], sizeof place->files[i], "%s/%s", place->path, names[i]);
+        (void)snprintf(temporary->files[i], sizeof temporary->files[i], "%s/%s", temporary->path,
+                       names[i]);
     return WGT_OK;
 }
 
@@ -43,18 +45,19 @@ static wgt_status write_source(const wgi_c_job *job, const char *path, wgi_error
     return wgi_error_set(error, WGT_ERROR_IO, "cannot write %.300s: %s", path, strerror(errno));
 }
 
-/* Returns 0 or an errno. What the compiler prints goes to the log, as the library prints nothing.
- */
-static int start_compiler(const wgi_c_job *job, const folder *place, pid_t *process) {
-    const char *words[24] = {job->compiler,         "-shared", "-fPIC", place->files[SOURCE], "-o",
-                             place->files[LIBRARY], "-lm"};
+/* Returns 0 or an errno. The compiler's output goes to the log: the library prints nothing. */
+static int start_compiler(const wgi_c_job *job, const folder *temporary, pid_t *process) {
+    const char *words[24] = {job->compiler, "-shared",
+                             "-fPIC",       temporary->files[SOURCE],
+                             "-o",          temporary->files[LIBRARY],
+                             "-lm"};
     for (size_t i = 0; job->flags[i]; i++)
         words[7 + i] = job->flags[i];
     posix_spawn_file_actions_t streams;
     int fault = posix_spawn_file_actions_init(&streams);
     if (fault)
         return fault;
-    fault = posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, place->files[LOG],
+    fault = posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, temporary->files[LOG],
                                              O_WRONLY | O_CREAT, 0600);
     fault =
         fault ? fault : posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
@@ -65,9 +68,9 @@ static int start_compiler(const wgi_c_job *job, const folder *place, pid_t *proc
     return fault;
 }
 
-static wgt_status report_log(const wgi_c_job *job, const folder *place, wgi_error *error) {
+static wgt_status report_log(const wgi_c_job *job, const folder *temporary, wgi_error *error) {
     char said[256] = "";
-    FILE *log = fopen(place->files[LOG], "re");
+    FILE *log = fopen(temporary->files[LOG], "re");
     if (log) {
         said[fread(said, 1, sizeof said - 1, log)] = '\0';
         (void)fclose(log);
@@ -76,11 +79,11 @@ static wgt_status report_log(const wgi_c_job *job, const folder *place, wgi_erro
                          job->compiler, *said ? ": " : "", said);
 }
 
-/* If the host ignores SIGCHLD or reaps children itself, the status is lost, and the file must tell.
- */
-static wgt_status run_compiler(const wgi_c_job *job, const folder *place, wgi_error *error) {
+/* If the host ignores SIGCHLD or reaps children itself, the exit status is lost. Success then means
+ * that the library exists. */
+static wgt_status run_compiler(const wgi_c_job *job, const folder *temporary, wgi_error *error) {
     pid_t process = 0;
-    const int fault = start_compiler(job, place, &process);
+    const int fault = start_compiler(job, temporary, &process);
     if (fault)
         return wgi_error_set(
             error, WGT_ERROR_UNSUPPORTED,
@@ -89,16 +92,18 @@ static wgt_status run_compiler(const wgi_c_job *job, const folder *place, wgi_er
     int status = 0;
     while (waitpid(process, &status, 0) < 0 && errno == EINTR)
         continue;
-    return status || access(place->files[LIBRARY], F_OK) ? report_log(job, place, error) : WGT_OK;
+    return status || access(temporary->files[LIBRARY], F_OK) ? report_log(job, temporary, error)
+                                                             : WGT_OK;
 }
 
 void *wgi_compile_and_load(const wgi_c_job *job, wgi_error *error) {
-    folder place;
+    folder temporary;
     void *library = NULL;
-    if (make_folder(&place, error))
+    if (make_folder(&temporary, error))
         return NULL;
-    if (!write_source(job, place.files[SOURCE], error) && !run_compiler(job, &place, error)) {
-        library = dlopen(place.files[LIBRARY], RTLD_NOW | RTLD_LOCAL);
+    if (!write_source(job, temporary.files[SOURCE], error) &&
+        !run_compiler(job, &temporary, error)) {
+        library = dlopen(temporary.files[LIBRARY], RTLD_NOW | RTLD_LOCAL);
         if (!library)
             wgi_error_set(
                 error, WGT_ERROR_UNSUPPORTED,
@@ -106,8 +111,8 @@ void *wgi_compile_and_load(const wgi_c_job *job, wgi_error *error) {
                 dlerror());
     }
     for (size_t i = 0; i < FILES; i++)
-        unlink(place.files[i]);
-    rmdir(place.path);
+        unlink(temporary.files[i]);
+    rmdir(temporary.path);
     return library;
 }
 

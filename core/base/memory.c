@@ -27,7 +27,7 @@ enum { GAP = 0 };
 enum { FIRST_BLOCK = 16 << 10 };
 
 /* Large arrays go on huge pages, which spares matrix products most of their TLB misses. The ends of
- * an array stay on small ones: a tensor of 2 MB, with its header, would otherwise take 4. */
+ * an array stay on small ones: a tensor of 2 MB, with its header, would otherwise take 4 MB. */
 static void *on_huge_pages(char *memory, size_t size) {
     const size_t skipped = -(uintptr_t)memory % WGI_HUGE_PAGE;
     if (memory && size >= skipped + WGI_HUGE_PAGE)
@@ -129,13 +129,13 @@ struct wgi_block {
     _Alignas(WGI_ALIGNMENT) char bytes[];
 };
 
-/* A new block is an eighth of what the arena holds. But malloc gives many small blocks back to the
- * system when they are freed, and each compilation would fault them in again. It keeps a larger
- * one, and the part of that which is never used takes no memory. */
+/* A new block is an eighth of what the arena holds. With the default allocator it is soon at least
+ * 512 kB: malloc would give many small blocks back to the system, and each compilation would fault
+ * their pages in again. It keeps a large block, whose untouched pages take no memory. */
 static size_t usual_size(const wgi_arena *arena, size_t held) {
-    const bool leaps =
+    const bool skips_small =
         arena->allocator->allocate == default_allocate && held >= 4 * (size_t)FIRST_BLOCK;
-    return wgi_max(leaps ? WGI_HUGE_PAGE / 4 : FIRST_BLOCK, held / 8);
+    return wgi_max(skips_small ? WGI_HUGE_PAGE / 4 : FIRST_BLOCK, held / 8);
 }
 
 /* About `usual` bytes. Large requests tend to recur with small ones in between, so a block holds a

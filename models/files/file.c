@@ -16,7 +16,7 @@ struct wgt_file {
 
 /* ---- The object -------------------------------------------------------------------------- */
 
-/* A tape that only copies needs no threads or vector kernels. Fixing both also keeps a bad
+/* A tape that only copies needs no threads or vector kernels. Setting both also keeps a bad
  * WENGERT_THREADS or WENGERT_KERNELS from failing a load. */
 static wgt_tape *new_tape(const wgt_allocator *allocator) {
     wgt_options options = {sizeof options, allocator, .kernels = "plain", .threads = 1};
@@ -28,12 +28,12 @@ wgt_file *wgt_file_new(const wgt_options *options) {
     wgt_options known;
     if (wgi_copy_sized(&known, sizeof known, options))
         return NULL;
-    wgt_tape *judge = new_tape(known.allocator);
-    const wgt_allocator *allocator = wgt_tape_allocator(judge);
+    wgt_tape *tape = new_tape(known.allocator);
+    const wgt_allocator *allocator = wgt_tape_allocator(tape);
     wgt_file *file = allocator ? allocator->allocate(allocator->user, sizeof *file) : NULL;
     if (file)
         *file = (wgt_file){.job.allocator = *allocator};
-    wgt_tape_free(judge);
+    wgt_tape_free(tape);
     return file;
 }
 

@@ -37,8 +37,8 @@ static bool check_added(const wgi_job *job, const wgt_store *store, wgt_status s
     return status == WGT_OK || wgi_refuse(job, status, "%s", wgt_store_error(store));
 }
 
-/* Reads them straight into the store, all or none. All that a store with tensors may lack is
- * state, which takes no gradient. */
+/* Reads them straight into the store, all or none. A store that is not empty may lack only
+ * counters and an optimizer's state, so what it gets takes no gradient. */
 static bool add_lacking(const wgi_job *job, const wgi_contents *contents, wgt_store *store) {
     wgi_memory memory = {0};
     if (!wgi_reserve(job, &memory, contents->count * sizeof(wgt_store_entry)))
@@ -140,6 +140,12 @@ static bool cut_last_part(wgi_state_name *name) {
     return dot != NULL;
 }
 
+/* The tensor's name without its last part. False if the name is too long for an optimizer's. */
+static bool find_stem(const char *tensor, wgi_state_name *stem) {
+    return snprintf(stem->text, sizeof stem->text, "%s", tensor) < (int)sizeof stem->text &&
+           cut_last_part(stem);
+}
+
 static bool store_has(const overwriting *load, const wgi_state_name *stem, const char *part,
                       wgi_state_name *name) {
     return join_names(name->text, sizeof name->text, stem->text, part) &&
@@ -152,10 +158,8 @@ static bool is_weights_state(const overwriting *load, const char *tensor, wgi_st
                              wgi_state_name *settings) {
     if (!(has_part(tensor, WGI_STEP) || has_part(tensor, WGI_MOMENTUM) ||
           has_part(tensor, WGI_SQUARES)) ||
-        strlen(tensor) >= sizeof stem->text)
+        !find_stem(tensor, stem))
         return false;
-    snprintf(stem->text, sizeof stem->text, "%s", tensor);
-    cut_last_part(stem);
     for (wgi_state_name optimizer = *stem; cut_last_part(&optimizer);)
         if (store_has(load, &optimizer, WGI_SETTINGS, settings))
             return true;
@@ -178,11 +182,9 @@ static bool store_may_lack(const overwriting *load, const wgi_listed *tensor) {
 /* Whether these are the settings of an optimizer whose state the file has in version 1. */
 static bool needs_migration(const overwriting *load, const char *tensor,
                             wgi_state_name *optimizer) {
-    if (!has_part(tensor, WGI_SETTINGS) || strlen(tensor) >= sizeof optimizer->text ||
+    if (!has_part(tensor, WGI_SETTINGS) || !find_stem(tensor, optimizer) ||
         is_in_file(load, tensor))
         return false;
-    snprintf(optimizer->text, sizeof optimizer->text, "%s", tensor);
-    cut_last_part(optimizer);
     for (size_t i = 0; i < load->contents->count; i++)
         if (after_prefix(wgi_listed_at(load->contents, i)->name, optimizer->text))
             return true;
@@ -237,7 +239,7 @@ static void migrate(const overwriting *load, const char *tensor) {
         wgi_migrate_state(tape, load->store, optimizer.text, settings);
 }
 
-/* ---- The whole --------------------------------------------------------------------------- */
+/* ---- The load ---------------------------------------------------------------------------- */
 
 static bool match_names(overwriting *load) {
     for (size_t i = 0; i < load->contents->count && wgi_job_ok(load->job); i++) {

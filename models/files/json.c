@@ -116,31 +116,31 @@ bool wgi_has_member(wgi_scanner *scanner, size_t count, const char *closer) {
            (count == 0 || wgi_expect(scanner, ","));
 }
 
-static bool pass_number(wgi_scanner *scanner) {
+static bool skip_number(wgi_scanner *scanner) {
     bool has_digit = false;
     for (int which; (which = take_one_of(scanner, "0123456789+-.eE")) >= 0;)
         has_digit |= which < 10;
     return has_digit || wgi_expected(scanner, "a value");
 }
 
-static bool pass_value(wgi_scanner *scanner, char **room, int depth) {
+static bool skip_value(wgi_scanner *scanner, char **room, int depth) {
     const bool is_object = wgi_accept(scanner, "{");
     if (!is_object && !wgi_accept(scanner, "[")) {
         if (scanner->at < scanner->end && *scanner->at == '"')
             return wgi_scan_string(scanner, room) != NULL;
         return wgi_accept(scanner, "true") || wgi_accept(scanner, "false") ||
-               wgi_accept(scanner, "null") || pass_number(scanner);
+               wgi_accept(scanner, "null") || skip_number(scanner);
     }
     if (depth == DEEPEST_VALUE)
         return wgi_refuse(scanner->job, WGT_ERROR_UNSUPPORTED,
                           "a field of the header is nested more than %d deep", DEEPEST_VALUE);
     for (size_t count = 0; wgi_has_member(scanner, count, is_object ? "}" : "]"); count++)
         if (!is_object || (wgi_scan_string(scanner, room) && wgi_expect(scanner, ":")))
-            pass_value(scanner, room, depth + 1);
+            skip_value(scanner, room, depth + 1);
     return wgi_job_ok(scanner->job);
 }
 
-bool wgi_pass_value(wgi_scanner *scanner, char *room) { return pass_value(scanner, &room, 0); }
+bool wgi_pass_value(wgi_scanner *scanner, char *room) { return skip_value(scanner, &room, 0); }
 
 /* ---- Writing ----------------------------------------------------------------------------- */
 

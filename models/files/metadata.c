@@ -44,16 +44,16 @@ static bool insert(const wgi_job *job, wgi_metadata *metadata, size_t index, con
         return false;
     memcpy(pair.data, key, key_size);
     memcpy((char *)pair.data + key_size, value, value_size);
-    wgi_memory *place = pair_at(metadata, index);
-    memmove(place + 1, place, (metadata->count++ - index) * sizeof pair);
-    *place = pair;
+    wgi_memory *at = pair_at(metadata, index);
+    memmove(at + 1, at, (metadata->count++ - index) * sizeof pair);
+    *at = pair;
     return true;
 }
 
 static void erase(const wgi_job *job, wgi_metadata *metadata, size_t index) {
-    wgi_memory *place = pair_at(metadata, index);
-    wgi_give_back(job, place);
-    memmove(place, place + 1, (--metadata->count - index) * sizeof *place);
+    wgi_memory *at = pair_at(metadata, index);
+    wgi_give_back(job, at);
+    memmove(at, at + 1, (--metadata->count - index) * sizeof *at);
 }
 
 /* The old pair is freed last: making the new one may fail, and `key` or `value` may point into

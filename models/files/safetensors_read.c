@@ -63,7 +63,7 @@ static const struct {
 } fields[] = {{"dtype", scan_type}, {"shape", scan_shape}, {"data_offsets", scan_offsets}};
 enum { FIELDS = sizeof fields / sizeof *fields };
 
-/* An unknown field is passed over, as the format's own reader does. */
+/* An unknown field is skipped, as the format's own reader does. */
 static bool scan_field(reader *r, wgi_listed *tensor, bool seen[FIELDS]) {
     const char *key = scan_key(r);
     if (!key)

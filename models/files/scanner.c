@@ -9,7 +9,7 @@ static bool at_digit(const wgi_scanner *scanner) {
     return scanner->at < scanner->end && *scanner->at >= '0' && *scanner->at <= '9';
 }
 
-static void pass_space(wgi_scanner *scanner) {
+static void skip_space(wgi_scanner *scanner) {
     while (scanner->at < scanner->end && is_space(*scanner->at))
         scanner->at++;
 }
@@ -22,7 +22,7 @@ bool wgi_expected(const wgi_scanner *scanner, const char *what) {
 
 bool wgi_accept(wgi_scanner *scanner, const char *text) {
     size_t length = strlen(text);
-    pass_space(scanner);
+    skip_space(scanner);
     if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, text, length) != 0)
         return false;
     scanner->at += length;
@@ -38,12 +38,12 @@ bool wgi_expect(wgi_scanner *scanner, const char *text) {
 }
 
 bool wgi_expect_end(wgi_scanner *scanner) {
-    pass_space(scanner);
+    skip_space(scanner);
     return scanner->at == scanner->end || wgi_expected(scanner, "nothing more");
 }
 
 bool wgi_scan_size(wgi_scanner *scanner, int64_t *size) {
-    pass_space(scanner);
+    skip_space(scanner);
     if (!at_digit(scanner))
         return wgi_expected(scanner, "a size");
     for (*size = 0; at_digit(scanner); scanner->at++) {

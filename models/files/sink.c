@@ -57,11 +57,11 @@ void wgi_put_elements(wgi_sink *sink, wgt_var x) {
         sink->total += count * width;
         return;
     }
-    size_t step = PIECE_WORDS * sizeof(uint64_t) / width;
+    size_t per_piece = PIECE_WORDS * sizeof(uint64_t) / width;
     wgt_var flat = wgt_reshape(x, WGT_SHAPE((int64_t)count));
     wgt_position mark = wgt_mark(x.tape);
-    for (size_t start = 0; start < count; start += step) {
-        put_piece(sink, encoding, flat, start, smaller(step, count - start));
+    for (size_t start = 0; start < count; start += per_piece) {
+        put_piece(sink, encoding, flat, start, smaller(per_piece, count - start));
         if (!wgi_job_ok(sink->job))
             return; /* a rewind would clear the error */
         wgt_rewind(x.tape, mark);
