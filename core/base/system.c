@@ -156,7 +156,7 @@ bool wgi_read_link(const char *path, char link[WGI_PATH_SIZE]) {
 }
 
 void wgi_copy_permissions(const char *path, const wgi_file_status *status, int file) {
-    uint64_t list[1024];
+    uint64_t list[8200]; /* a list has at most 64 kB */
     wchar_t to[WGI_PATH_SIZE];
     const DWORD length =
         GetFinalPathNameByHandleW((HANDLE)_get_osfhandle(file), to, WGI_PATH_SIZE, 0);

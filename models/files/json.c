@@ -140,7 +140,7 @@ static bool skip_value(wgi_scanner *scanner, char **room, int depth) {
     return wgi_job_ok(scanner->job);
 }
 
-bool wgi_pass_value(wgi_scanner *scanner, char *room) { return skip_value(scanner, &room, 0); }
+bool wgi_skip_value(wgi_scanner *scanner, char *room) { return skip_value(scanner, &room, 0); }
 
 /* ---- Writing ----------------------------------------------------------------------------- */
 

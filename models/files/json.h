@@ -19,7 +19,7 @@ const char *wgi_scan_string(wgi_scanner *scanner, char **room);
 bool wgi_has_member(wgi_scanner *scanner, size_t count, const char *closer);
 
 /* Skips a value of any kind, with `room` as scratch for its strings. */
-bool wgi_pass_value(wgi_scanner *scanner, char *room);
+bool wgi_skip_value(wgi_scanner *scanner, char *room);
 
 /* Both write the text escaped for JSON. Only wgi_put_string adds the quotes. */
 void wgi_put_string(wgi_sink *sink, const char *text);

@@ -72,7 +72,7 @@ static bool scan_field(reader *r, wgi_listed *tensor, bool seen[FIELDS]) {
     while (i < FIELDS && strcmp(key, fields[i].key) != 0)
         i++;
     if (i == FIELDS)
-        return wgi_pass_value(&r->scanner, r->room);
+        return wgi_skip_value(&r->scanner, r->room);
     if (seen[i])
         return wgi_refuse(r->scanner.job, WGT_ERROR_VALUE, "\"%.100s\" has a repeated field \"%s\"",
                           tensor->name, key);

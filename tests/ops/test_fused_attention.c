@@ -265,10 +265,20 @@ static void memory_grows_with_the_keys_alone(void **state) {
     assert_true(large < 5 * small / 2 && large < sizeof(float) * 2048 * 2048 / 2);
 }
 
+/* The scores of 64 queries, and their slopes, would take 2^32 or 2^64 bytes: 0 in a size_t. */
+static void too_many_keys_are_out_of_memory(void **state) {
+    wgt_tape *tape = *state;
+    const wgt_var one = wgt_full(tape, WGT_FLOAT64, WGT_SHAPE(1, 1), 1);
+    const wgt_var q = wgt_broadcast(one, WGT_SHAPE(64, 1));
+    const wgt_var k = wgt_broadcast(one, WGT_SHAPE((int64_t)(SIZE_MAX / 1024 + 1), 1));
+    REFUSED(wgt_attention(q, k, k, NULL), MEMORY, "memory");
+}
+
 int main(void) {
     const struct CMUnitTest once[] = {
         TAPE_TEST(threads_change_no_bit),
         cmocka_unit_test(memory_grows_with_the_keys_alone),
+        TAPE_TEST(too_many_keys_are_out_of_memory),
     };
     const struct CMUnitTest tests[] = {
         EDGE_TEST(the_value_and_gradients_agree_with_both_plain_versions),

@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { WASI } from "node:wasi";
 
-const wasi = new WASI({ version: "preview1", preopens: { ".": "." }, returnOnExit: true });
-const program = await WebAssembly.compile(readFileSync(process.argv[2]));
+const args = process.argv.slice(2);
+const wasi = new WASI({ version: "preview1", args, preopens: { ".": "." }, returnOnExit: true });
+const program = await WebAssembly.compile(readFileSync(args[0]));
 const imports = { wasi_snapshot_preview1: wasi.wasiImport };
 process.exitCode = wasi.start(await WebAssembly.instantiate(program, imports));

@@ -173,7 +173,18 @@ static size_t scratch_of_products(const wgi_call *call, wgi_cpu *cpu) {
     return wgi_round_up(at.needed, WGI_ALIGNMENT);
 }
 
+/* A broadcast can give so many keys that the size of their scores would wrap. */
+static bool scores_fit(const wgi_call *call) {
+    const size_t queries = wgi_min(BLOCK, wgi_rows_of(&call->in[0]));
+    const size_t per_key = 2 * queries * wgi_width(call->out->type) * wgi_threads(call->cpu);
+    return wgi_rows_of(&call->in[1]) <= PTRDIFF_MAX / wgi_max(per_key, 1);
+}
+
 void wgi_tuned_attend_setup(const wgi_call *call, wgi_setup *setup) {
+    if (!scores_fit(call)) {
+        setup->scratch = PTRDIFF_MAX; /* which no allocation gives */
+        return;
+    }
     wgi_cpu alone = wgi_one_thread(call->cpu);
     const size_t size =
         2 * block_size(call) + scratch_of_products(call, splits_heads(call) ? &alone : call->cpu);

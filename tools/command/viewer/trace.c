@@ -66,7 +66,7 @@ static void scan_inputs(reader *r) {
             if (strcmp(key, "from") == 0)
                 scan_source(r);
             else
-                wgi_pass_value(&r->scanner, r->room);
+                wgi_skip_value(&r->scanner, r->room);
     }
 }
 
@@ -95,7 +95,7 @@ static bool scan_fields(reader *r, fields *f) {
         else if (strcmp(key, "inputs") == 0)
             scan_inputs(r);
         else
-            wgi_pass_value(&r->scanner, r->room);
+            wgi_skip_value(&r->scanner, r->room);
     return wgi_job_ok(&r->job) && wgi_expect_end(&r->scanner);
 }
 
