@@ -66,11 +66,13 @@ static size_t assert_layer_replays(wgt_var table, int64_t cols, bool transposed)
     return picked;
 }
 
+/* The gradient reads the rows transposed, and so can pick them only if it packs them. That takes
+ * more than 2 NR columns, which is up to 128. */
 EDGE(both_products_of_a_layer_pick_their_rows) {
     for (int threads = 1; threads <= 3; threads++) {
         use_threads(threads);
         for (int transposed = 0; transposed < 2; transposed++) {
-            assert_int_equal(assert_layer_replays(NOISE(1, TABLE_ROWS, 301), 70, transposed), 2);
+            assert_int_equal(assert_layer_replays(NOISE(1, TABLE_ROWS, 301), 140, transposed), 2);
             assert_layer_replays(NOISE(1, TABLE_ROWS, 45), 19, transposed);
             assert_layer_replays(NOISE(1, TABLE_ROWS, 501), 3, transposed);
         }
