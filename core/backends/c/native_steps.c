@@ -60,13 +60,19 @@ static size_t length_of(const wgt_plan *plan, const wgi_step *step, wgt_precisio
     return length;
 }
 
+/* Whether printed code gives the bits of the library's vector kernel. For hypot it calls libm, and
+ * for hypot's slope it may fuse a multiply-add that the kernel does not. */
+static bool is_exact(unsigned opcode) {
+    return !WGI_IS_TRANSCENDENTAL(opcode) && opcode != OP_hypot && opcode != OP_direction;
+}
+
 /* Whether the step's instructions have exact ops only, and read their rows in order. */
 static bool has_plain_instructions(const wgi_program *program, const wgi_step *step) {
     for (wgi_cursor at = wgi_start_of(program, step); wgi_advance(&at);)
         for (size_t i = 0; !at.now.is_call && i < at.now.input_count; i++) {
             const wgi_tensor *x = &program->views[at.now.inputs[i]].layout;
             const int last = x->shape.rank - 1;
-            if (WGI_IS_TRANSCENDENTAL(at.now.opcode) ||
+            if (!is_exact(at.now.opcode) ||
                 (last > 0 && x->shape.size[last] > 1 && (uint64_t)x->stride[last] > 1))
                 return false;
         }

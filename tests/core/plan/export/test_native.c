@@ -208,6 +208,36 @@ static void the_bits_do_not_depend_on_the_threads(void **state) {
     assert_memory_equal(one, two, sizeof one);
 }
 
+/* One thread gets this loop as native code if it can, and two leave it to the library. */
+static void assert_large_loop_keeps_its_bits(wgt_var (*op)(wgt_var a, wgt_var b), wgt_type type) {
+    enum { LENGTH = 1 << 17 };
+    static double results[2][LENGTH];
+    for (int threads = 1; threads <= 2; threads++) {
+        wgt_tape *tape = tape_on(NULL, threads);
+        const wgt_var x[] = {random_tensor(tape, type, WGT_SHAPE(LENGTH), 1, -9, 9),
+                             random_tensor(tape, type, WGT_SHAPE(LENGTH), 2, -1, 1)};
+        const wgt_var y = op(x[0], x[1]);
+        wgt_plan *plan = wgt_compile(tape, x, 2, &y, 1, NULL);
+        assert_int_equal(wgt_plan_make_native(plan, NULL), WGT_OK);
+        bind_leaf(plan, 0, x[0]), bind_leaf(plan, 1, x[1]);
+        run_plan(plan);
+        wgt_plan_read(plan, 0, WGT_FLOAT64, results[threads - 1], LENGTH);
+        wgt_plan_free(plan);
+        wgt_tape_free(tape);
+    }
+    size_t differences = 0;
+    for (size_t i = 0; i < LENGTH; i++)
+        differences += results[0][i] != results[1][i];
+    assert_int_equal(differences, 0);
+}
+
+static void nor_do_those_of_a_large_loop(void **state) {
+    work_in(*state);
+    assert_large_loop_keeps_its_bits(wgt_hypot, WGT_FLOAT32);
+    assert_large_loop_keeps_its_bits(wgt_hypot, WGT_FLOAT64);
+    assert_large_loop_keeps_its_bits(wgt_div, WGT_FLOAT32);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         LOADER_TEST(guards_hold_and_a_failed_run_updates_nothing),
@@ -215,6 +245,7 @@ int main(void) {
         LOADER_TEST(random_graphs_agree),
         LOADER_TEST(a_net_trains_alike),
         LOADER_TEST(the_bits_do_not_depend_on_the_threads),
+        LOADER_TEST(nor_do_those_of_a_large_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
