@@ -1,5 +1,6 @@
-/* Makes names for C from those that the user gave. No name in the embedded kernels may start
- * with in_ or out_, hold _param_, or end in _run, _load or _labels. */
+/* Makes names for C from those that the user gave. So that those clash with nothing, no macro
+ * in the embedded kernels may start with in_ or out_. A function of theirs that holds _param_, or
+ * ends in _run, _load or _labels, must start with wgi_; check_name knows the exception, v_load. */
 #include "core/backends/c/printer.h"
 
 #include <inttypes.h>
@@ -19,13 +20,17 @@ static const char headers[] =
     " alloca features features_time64 getopt malloc memory newlib picolibc stdc_predef"
     " wengert wengert_models ";
 
-/* Exports with these names would define WGT_ERROR_VALUE or wgt_plan_run. */
-static const char prefixes[] = " wgt WGT wgt_plan ";
-
-static bool is_among(const char *words, const char *name) {
+static bool is_a_header(const char *name) {
     char word[LONGEST_EXPORT_NAME + 3];
     (void)snprintf(word, sizeof word, " %s ", name);
-    return strstr(words, word) != NULL;
+    return strstr(headers, word) != NULL;
+}
+
+/* Whether the export would define a name that starts like the library's own: "wgt_file" gives
+ * wgt_file_load, and "Wgt" gives WGT_ERROR_VALUE. */
+static bool has_our_prefix(const char *name) {
+    return strspn(name, "wW") == 1 && strspn(name + 1, "gG") == 1 &&
+           strspn(name + 2, "tTiI") == 1 && (!name[3] || name[3] == '_');
 }
 
 static void check_name(wgi_printer *printer, const char *name) {
@@ -35,12 +40,12 @@ static void check_name(wgi_printer *printer, const char *name) {
             &printer->work, WGT_ERROR_ARGUMENT,
             "the name \"%.60s\" must be a letter and up to %d more letters, digits or _", name,
             LONGEST_EXPORT_NAME - 1);
-    else if (is_among(headers, name))
+    else if (is_a_header(name))
         wgi_workspace_fail(
             &printer->work, WGT_ERROR_ARGUMENT,
             "a header named after \"%s\" would hide <%s.h>; choose another name, such as my_%s",
             name, name, name);
-    else if (is_among(prefixes, name))
+    else if (has_our_prefix(name) || (printer->options.weights && strcmp(name, "v") == 0))
         wgi_workspace_fail(
             &printer->work, WGT_ERROR_ARGUMENT,
             "the name \"%s\" would clash with the library's own names; choose another", name);

@@ -217,6 +217,26 @@ static void a_name_that_would_hide_another_is_refused(void **state) {
     wgt_plan_free(plan);
 }
 
+/* These would define WGT_ERROR_VALUE, wgi_load, wgt_file_load, wgi_pool_run or v_load. */
+static void a_name_that_would_clash_with_ours_is_refused(void **state) {
+    const char *const ours[] = {"Wgt", "wgi", "wgt_file", "wgi_pool", "v"};
+    const char *const others[] = {"wg", "wgts", "wgi2", "V", "v_"};
+    const wgt_var x = wgt_scalar(*state, 1), y = wgt_exp(x);
+    wgt_plan *plan = wgt_compile(*state, &x, 1, &y, 1, NULL);
+    const wgt_export_options options = {sizeof options, .weights = tmpfile()};
+    for (size_t i = 0; i < COUNT(ours); i++) {
+        assert_refused(plan, exported(plan, ours[i], &options), WGT_ERROR_ARGUMENT, "clash");
+        const written taken = exported(plan, others[i], &options);
+        assert_int_equal(taken.status, WGT_OK);
+        free(taken.text);
+    }
+    const written without_a_loader = exported(plan, "v", NULL);
+    assert_int_equal(without_a_loader.status, WGT_OK);
+    free(without_a_loader.text);
+    (void)fclose(options.weights);
+    wgt_plan_free(plan);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_and_threads_change_no_letter),
@@ -226,6 +246,7 @@ int main(void) {
         TAPE_TEST(a_custom_op_is_named),
         TAPE_TEST(bad_requests_are_refused),
         TAPE_TEST(a_name_that_would_hide_another_is_refused),
+        TAPE_TEST(a_name_that_would_clash_with_ours_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
