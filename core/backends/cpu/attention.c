@@ -19,8 +19,6 @@ typedef struct block {
     size_t needed;
 } block;
 
-static wgi_matrix turned(wgi_matrix x) { return (wgi_matrix){x.data, x.col_stride, x.row_stride}; }
-
 static wgi_matrix rows_of(const block *at, wgi_matrix x) {
     x.data = x.data ? wgi_entry_at(&x, at->head->type, at->first, 0) : NULL;
     return x;
@@ -92,17 +90,17 @@ static void attend(block *at, bool gradients) {
     const wgi_matrix q = rows_of(at, head->q), g = rows_of(at, head->g);
     at->weights.row_stride = at->slopes.row_stride = (ptrdiff_t)keys;
     const wgi_matrix p = at->weights, ds = at->slopes;
-    multiply(at, (wgi_product){queries, keys, width, q, turned(head->k), .c = p});
+    multiply(at, (wgi_product){queries, keys, width, q, wgi_swap_axes(head->k), .c = p});
     each_row(at, weigh_rows);
     if (!gradients) {
         multiply(at, (wgi_product){queries, outputs, keys, p, head->v, .c = rows_of(at, head->y)});
         return;
     }
-    multiply(at, (wgi_product){keys, outputs, queries, turned(p), g, head->dv, .add = true});
-    multiply(at, (wgi_product){queries, keys, outputs, g, turned(head->v), .c = ds});
+    multiply(at, (wgi_product){keys, outputs, queries, wgi_swap_axes(p), g, head->dv, .add = true});
+    multiply(at, (wgi_product){queries, keys, outputs, g, wgi_swap_axes(head->v), .c = ds});
     each_row(at, pass_rows_back);
     multiply(at, (wgi_product){queries, width, keys, ds, head->k, .c = rows_of(at, head->dq)});
-    multiply(at, (wgi_product){keys, width, queries, turned(ds), q, head->dk, .add = true});
+    multiply(at, (wgi_product){keys, width, queries, wgi_swap_axes(ds), q, head->dk, .add = true});
 }
 
 /* ---- Heads and threads ---- */

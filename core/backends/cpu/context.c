@@ -12,13 +12,10 @@
 /* The instruction sets built for this architecture, best first. */
 #if defined(__x86_64__)
 #define WGI_EACH_SET(X) X(avx512) X(avx2) X(plain)
-#define WGI_SET_COUNT 3
 #elif defined(__aarch64__)
 #define WGI_EACH_SET(X) X(neon) X(plain)
-#define WGI_SET_COUNT 2
 #else
 #define WGI_EACH_SET(X) X(plain)
-#define WGI_SET_COUNT 1
 #endif
 
 #define DECLARE(set) extern const wgi_kernels wgi_kernels_##set##_64, wgi_kernels_##set##_32;
@@ -48,7 +45,7 @@ static int threads_of(const wgt_options *options) {
 
 wgt_status wgi_cpu_init(wgi_cpu *cpu, const wgt_options *options, const wgt_allocator *allocator,
                         wgi_error *error) {
-    for (size_t i = 0; i < WGI_SET_COUNT; i++) {
+    for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
         bool wanted = !options->kernels || strcmp(options->kernels, sets[i].name) == 0;
         if (!wanted || !wgi_cpu_runs(sets[i].name))
             continue;

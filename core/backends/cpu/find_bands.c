@@ -51,8 +51,7 @@ static size_t bytes_of(const wgi_program *program, const wgi_step *step) {
 /* Only numbers that keep all threads about equally busy. */
 static void list_candidates(search *at, const wgi_step *step) {
     const size_t threads = wgi_threads(at->writer->job->cpu);
-    const size_t elements =
-        wgi_count(&at->program->views[at->program->operands[step->operands]].layout.shape);
+    const size_t elements = wgi_count(&wgi_operand_layout(at->program, step, 0)->shape);
     const size_t most = wgi_min(MOST_PARTS, bytes_of(at->program, step) / LEAST_PART_BYTES);
     at->count = 0;
     for (size_t parts = 2; parts <= most && at->count < 63; parts++)
@@ -66,8 +65,7 @@ static bool suits_product(const search *at, size_t index, size_t parts) {
     const wgi_step *step = &at->program->steps[index];
     const wgi_gemm *gemm = &at->writer->setups[index].blocks.matmul.gemm;
     const wgi_product *p = &gemm->product;
-    if (step->kind != WGI_PRODUCT ||
-        at->program->views[at->program->operands[step->operands]].layout.shape.rank > 2)
+    if (step->kind != WGI_PRODUCT || wgi_operand_layout(at->program, step, 0)->shape.rank > 2)
         return true;
     const bool packs = gemm->packs_b && !at->writer->choices[index].packing;
     return p->rows / parts >= LEAST_ROWS * (packs ? 8 : 1) &&
@@ -121,7 +119,7 @@ static mask try_step(const search *at, size_t index) {
 
 static size_t work_of(const search *at, size_t index) {
     const wgi_step *step = &at->program->steps[index];
-    const wgi_tensor *result = &at->program->views[at->program->operands[step->operands]].layout;
+    const wgi_tensor *result = wgi_operand_layout(at->program, step, 0);
     if (step->kind != WGI_PRODUCT)
         return at->writer->setups[index].work;
     const size_t terms = at->writer->setups[index].blocks.matmul.gemm.product.k;

@@ -3,8 +3,6 @@
  * explains the words. */
 #include "core/backends/cpu/gemm.h"
 
-#include "core/base/memory.h"
-
 enum { MOST_AREAS = 8 };
 
 typedef struct job {

@@ -12,6 +12,10 @@
 #include "core/base/memory.h"
 #include "core/base/tensor.h"
 
+static inline wgi_matrix wgi_swap_axes(wgi_matrix x) {
+    return (wgi_matrix){x.data, x.col_stride, x.row_stride};
+}
+
 typedef enum wgi_gemm_method {
     WGI_BY_TILES,   /* the microkernel */
     WGI_BY_DOTS,    /* dot products */

@@ -18,12 +18,10 @@ size_t wgi_gemm_add_scratch(wgi_cpu *cpu, size_t longest) {
     return wgi_round_up(each, WGI_ALIGNMENT) * (longest < 64 ? 1 : wgi_threads(cpu));
 }
 
-static wgi_matrix turned(wgi_matrix x) { return (wgi_matrix){x.data, x.col_stride, x.row_stride}; }
-
 bool wgi_gemm_add(wgi_cpu *cpu, wgi_product p, void *scratch, size_t scratch_size) {
     /* One column, whose left factor is stored by columns, is computed as the row b^T a^T. */
     if (p.cols == 1 && p.c.row_stride == 1 && p.a.col_stride != 1)
-        p = (wgi_product){1, p.rows, p.k, turned(p.b), turned(p.a), .c = p.c};
+        p = (wgi_product){1, p.rows, p.k, wgi_swap_axes(p.b), wgi_swap_axes(p.a), .c = p.c};
     p.add = true;
     const size_t threads =
         wgi_max(wgi_max(p.rows, p.cols), p.k) < 64 ? 1 : wgi_gemm_threads(cpu, &p, 1);

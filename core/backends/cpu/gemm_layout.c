@@ -1,9 +1,6 @@
 /* Chooses how to compute a product: the kernel, the blocks and the threads' shares. */
 #include "core/backends/cpu/gemm.h"
 
-#include "core/base/memory.h"
-#include "core/base/tensor.h"
-
 #include <math.h>
 #include <stdlib.h>
 

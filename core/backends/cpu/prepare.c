@@ -122,7 +122,7 @@ static void write_steps(wgi_writer *writer) {
         const wgi_choices *with_others = &writer->choices[i];
         step->stands_alone = !step->merged && !step->undo && !with_others->band &&
                              !with_others->slope && !with_others->is_done &&
-                             !with_others->only_lists && !wgi_has_picks(with_others);
+                             !wgi_has_picks(with_others);
         step->always_alone = step->stands_alone && !with_others->may_join_band;
         step->is_invariant = program->steps[i].is_invariant;
         step->packings = wgi_write_packings(writer, i, i + 1 + step->merged);

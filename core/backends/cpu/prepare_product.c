@@ -74,14 +74,18 @@ static uint32_t write_short_epilogue(wgi_writer *writer, size_t index, wgi_loop 
 
 /* ---- Small products ---- */
 
+/* Whether b is read in place, in whole vectors, and its rows end within one. */
+static bool would_read_past_b(const wgi_gemm *gemm, const wgi_kernels *kernels) {
+    return gemm->method == WGI_BY_TILES && !gemm->packs_b && !kernels->reads_parts &&
+           gemm->product.cols % kernels->lanes;
+}
+
 /* Whether the product is one block on one thread, and its result one strip and one tile. */
 static bool is_small(const wgi_gemm *gemm, const wgi_kernels *kernels, const wgi_loop *loop) {
     const wgi_product *p = &gemm->product;
-    const bool reads_past_b = gemm->method == WGI_BY_TILES && !gemm->packs_b &&
-                              !kernels->reads_parts && p->cols % kernels->lanes;
     return gemm->workers == 1 && wgi_gemm_streams(gemm) && gemm->row_parts == 1 &&
            p->cols <= gemm->nc && p->k && !gemm->packs_a && !gemm->prefetches &&
-           !gemm->skips_zeros && (!reads_past_b || p->cols <= kernels->nr) &&
+           !gemm->skips_zeros && (!would_read_past_b(gemm, kernels) || p->cols <= kernels->nr) &&
            (loop->then || (p->rows == gemm->strip_rows && p->rows * p->cols <= loop->tile));
 }
 
@@ -103,8 +107,7 @@ static void write_small_product(wgi_writer *writer, size_t index, wgi_loop *loop
     p->then = loop->then;
     if (scratch && wgi_is_temporary(writer, writer->job->program->views[result].buffer))
         loop->operands[0].data = p->c.data = scratch + gemm->strip_at;
-    const bool packs = gemm->packs_b || (gemm->method == WGI_BY_TILES && !kernels->reads_parts &&
-                                         p->cols % kernels->lanes);
+    const bool packs = gemm->packs_b || would_read_past_b(gemm, kernels);
     wgi_matrix *b = packs ? &small->unpacked : &p->b;
     *b = gemm->product.b;
     if (!writer->choices[index].packing)

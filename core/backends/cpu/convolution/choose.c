@@ -17,9 +17,8 @@ static const family correlation = {wgi_correlate_setup, wgi_correlate_kernel,
 /* NULL for the direct kernel. */
 static const wgi_convolution_method *method_for(const family *of, const wgi_call *call,
                                                 const wgi_convolution *how) {
-    const bool is_spread = how->slide[0].spread > 1 || how->slide[1].spread > 1;
     if (has_no_terms(how) || how->groups > 1 || !wgi_count(&call->in[0].shape) ||
-        (is_spread && of == &correlation))
+        (wgi_is_spread(how) && of == &correlation))
         return NULL;
     return wgi_winograd_pays(call, how) ? of->winograd : of->im2col;
 }

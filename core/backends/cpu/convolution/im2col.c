@@ -123,14 +123,10 @@ static bool convolve_phase(const wgi_call *call, const phase *one) {
     return first_row_is_finite(call, result.data);
 }
 
-static bool is_spread(const wgi_convolution *how) {
-    return how->slide[0].spread > 1 || how->slide[1].spread > 1;
-}
-
 /* ---- The methods ---- */
 
 static void set_up_convolution(const wgi_call *call, const wgi_convolution *how, wgi_setup *setup) {
-    if (!is_spread(how)) {
+    if (!wgi_is_spread(how)) {
         use_gemm(setup, lay_out(call, how, false));
         setup->packed_size = wgi_gemm_packed_size(call->cpu, &setup->blocks.matmul.gemm);
         return;
@@ -143,7 +139,7 @@ static void set_up_convolution(const wgi_call *call, const wgi_convolution *how,
 }
 
 static bool convolve(const wgi_call *call, const wgi_convolution *how) {
-    if (is_spread(how)) {
+    if (wgi_is_spread(how)) {
         for (int64_t index = 0; index < count_phases(how); index++) {
             const phase one = phase_at(call, how, index);
             if (!convolve_phase(call, &one))

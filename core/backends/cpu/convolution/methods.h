@@ -9,6 +9,11 @@
 #include "core/backends/cpu/convolution/finish.h"
 #include "core/backends/cpu/kernels/convolve.h"
 
+/* Whether it is a transposed convolution with a stride: see wgi_slide. */
+static inline bool wgi_is_spread(const wgi_convolution *how) {
+    return how->slide[0].spread > 1 || how->slide[1].spread > 1;
+}
+
 typedef struct wgi_convolution_method {
     void (*setup)(const wgi_call *call, const wgi_convolution *how, wgi_setup *setup);
     bool (*run)(const wgi_call *call, const wgi_convolution *how);
