@@ -17,7 +17,7 @@ typedef struct wgi_prepared_step {
     bool is_invariant;
     bool stands_alone; /* it reads and writes just what the program says, so other code may replace
                           it */
-    bool always_alone; /* so it does with any number of threads */
+    bool always_alone; /* it would stand alone with any number of threads */
     bool is_native;    /* other code has replaced it */
     double seconds;
 } wgi_prepared_step;

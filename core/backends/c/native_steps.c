@@ -31,7 +31,7 @@ static bool is_small(const wgt_plan *plan, const wgi_step *step, wgt_precision p
            step->kernel != WGI_KERNEL_correlate && step->kernel != WGI_KERNEL_attend;
 }
 
-/* A C compiler is slow to make vector code of exp and its kin, and the library's is faster. */
+/* A C compiler is slow to make vector code of transcendental ops, and the library's is faster. */
 static bool has_vector_math(const wgi_program *program, const wgi_step *step) {
     bool has = false;
     for (wgi_cursor at = wgi_start_of(program, step); wgi_advance(&at);)
@@ -119,7 +119,8 @@ static bool is_taken(chooser *all, const wgt_plan *plan, size_t index) {
     return true;
 }
 
-/* In such a frame, each buffer is an argument. Those that share their memory are one. */
+/* A frame in which each buffer is an argument of the step's function. Buffers that share their
+ * memory are one argument, since the arguments are `restrict`. */
 static wgi_frame *frame_of_arguments(wgi_printer *printer, const wgt_plan *plan) {
     const wgi_program *program = &plan->program;
     wgi_frame *frame = wgi_workspace_take(&printer->work, sizeof *frame);

@@ -85,8 +85,8 @@ typedef struct wgi_printer {
     wgi_identifier *outputs;
     size_t slab[WGI_TYPE_COUNT], scratch; /* in bytes */
     wgi_needs needs[2];                   /* by float type */
-    bool has_vector_math; /* a loop takes exponentials or the like of many elements */
-    bool *is_embedded;    /* by source file */
+    bool has_vector_math;                 /* a loop has a transcendental op on many elements */
+    bool *is_embedded;                    /* by source file */
 
     /* The step that is being printed. */
     wgi_array *arguments; /* the inputs that it reads */

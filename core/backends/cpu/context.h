@@ -13,8 +13,8 @@ typedef struct wgi_cpu {
     const wgi_tuning *tuning;
     wgt_precision precision;
     bool has_pairs; /* the CPU and the kernel set can multiply pairs of bfloat16 */
-    /* The sparse kernel has a load for each multiply-add. An Intel core multiplies all the terms
-     * sooner than it loads half of them. */
+    /* Whether to use the sparse kernel. It has a load for each multiply-add. An Intel core
+     * multiplies all the terms sooner than it loads half of them. */
     bool skips_zeros;
     int threads; /* 0 until wgi_threads first counts the CPUs */
     wgt_pool *pool;

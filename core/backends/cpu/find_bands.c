@@ -18,7 +18,7 @@ enum {
 /* A set of the candidates for the number of parts. */
 typedef uint64_t mask;
 
-/* What the band in hand has done with a buffer's memory. */
+/* What the band that is being grown has done with a buffer's memory. */
 typedef struct use {
     size_t band; /* 1 + its first step; the other fields are stale if that is another */
     bool is_written;
@@ -72,7 +72,8 @@ static bool suits_product(const search *at, size_t index, size_t parts) {
            p->k * p->cols * wgi_width(gemm->type) <= at->writer->job->cpu->tuning->b_block_bytes;
 }
 
-/* Removes the candidates that cannot cut the operand. Returns those for which it strays. */
+/* Removes the candidates that cannot cut the operand. Returns those for which a part of it
+ * reaches into another part's share of the buffer. */
 static mask try_cuts(const search *at, const wgi_step *step, size_t which, mask *left) {
     const wgi_view *view = &at->program->views[at->program->operands[step->operands + which]];
     mask strays = 0;

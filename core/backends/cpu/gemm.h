@@ -29,7 +29,8 @@ typedef struct wgi_gemm {
     wgi_product product; /* its pointers are ignored */
     wgt_type type;
     wgi_gemm_method method;
-    bool packs_a, packs_b, prefetches, claims;
+    bool packs_a, packs_b, prefetches;
+    bool claims;                 /* c, which another core may hold, is prefetched for writing */
     bool skips_zeros;            /* of a, where there are many */
     size_t mc, kc, nc;           /* see tuning.h */
     size_t strip_rows;           /* the rows of c that an epilogue gets at a time */

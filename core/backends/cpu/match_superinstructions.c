@@ -13,10 +13,10 @@ typedef struct match {
     const wgi_tile_ops *all;
     const wgi_pattern *patterns;
     uint8_t operands[WGI_REGISTERS]; /* by register */
-    mask ops;                        /* by their place in the list */
+    mask ops;                        /* by their index in the list */
 } match;
 
-/* The place of the plain instruction that writes the operand, or the number of instructions. */
+/* The index of the plain instruction that writes the operand, or the number of instructions. */
 static size_t writer_of(const wgi_tile_ops *all, uint8_t operand) {
     size_t at = 0;
     while (at < all->count && (all->ops[at].superinstruction || all->ops[at].ids.out[0] != operand))
@@ -75,7 +75,7 @@ static bool can_replace(const match *found, size_t length, size_t last) {
     return true;
 }
 
-/* Returns the place that the superinstruction has in the shorter list. */
+/* Returns the index that the superinstruction has in the shorter list. */
 static size_t replace(wgi_tile_ops *all, const match *found, const wgi_superinstruction *with,
                       size_t last) {
     wgi_tile_op *op = &all->ops[last];

@@ -4,7 +4,7 @@
 
 #include "core/base/integers.h"
 
-enum { FEW_RUNS = 4, LEAST_PATIENCE = 128, MOST_PATIENCE = 4096 };
+enum { FEW_RUNS = 4, LEAST_INTERVAL = 128, MOST_INTERVAL = 4096 };
 
 /* In seconds. A longer run has steps that are sure to gain from threads. */
 static const double longest_tried = 2e-3;
@@ -18,9 +18,9 @@ static void change_way(wgi_pacing *pacing) {
 /* A trial that loses clearly was costly, so the next comes later. */
 static void end_trial(wgi_pacing *pacing) {
     const bool is_clear = pacing->shortest > 1.2 * pacing->other_way;
-    pacing->patience = is_clear
-                           ? wgi_min(wgi_max(2 * pacing->patience, LEAST_PATIENCE), MOST_PATIENCE)
-                           : LEAST_PATIENCE;
+    pacing->interval = is_clear
+                           ? wgi_min(wgi_max(2 * pacing->interval, LEAST_INTERVAL), MOST_INTERVAL)
+                           : LEAST_INTERVAL;
     if (pacing->shortest > pacing->other_way)
         change_way(pacing);
 }
@@ -28,7 +28,7 @@ static void end_trial(wgi_pacing *pacing) {
 static bool wants_trial(const wgi_pacing *pacing) {
     if (!pacing->is_alone && pacing->shortest > longest_tried)
         return false;
-    return pacing->runs >= pacing->patience || pacing->shortest > 1.1 * pacing->other_way;
+    return pacing->runs >= pacing->interval || pacing->shortest > 1.1 * pacing->other_way;
 }
 
 void wgi_pace(wgi_pacing *pacing, double seconds) {

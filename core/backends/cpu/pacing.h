@@ -10,9 +10,9 @@
 /* It starts as zeros. */
 typedef struct wgi_pacing {
     bool is_alone;    /* the next run is to do without threads */
-    bool is_trial;    /* of the way that was slower */
+    bool is_trial;    /* these runs try the way that was slower */
     size_t runs;      /* since the last change of way */
-    size_t patience;  /* the runs until the next trial that nothing calls for */
+    size_t interval;  /* the runs between trials, unless the runs become slower */
     double shortest;  /* of the last few runs, in seconds; or 0 */
     double other_way; /* what that was when it last ran the other way; or 0 */
 } wgi_pacing;

@@ -1,7 +1,8 @@
 /* Finds the factors that are worth packing once, and packs them. */
 #include "core/backends/cpu/packing.h"
 
-/* With fewer, each product finds its own packed blocks in a nearer cache than it would a copy. */
+/* With fewer readers, it is faster for each to pack the factor itself: its blocks are then in a
+ * nearer cache than a shared copy would be. */
 enum { LEAST_READERS = 4 };
 
 /* A product's b, or a convolution's filters. Both keep their gemm in `blocks.matmul`. */

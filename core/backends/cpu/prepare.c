@@ -29,7 +29,8 @@ static void set_up_scan(wgi_writer *writer, size_t step) {
         return;
     *job = *writer->job;
     job->program = &body->program, job->bindings = &body->bindings;
-    job->features |= job->memory ? WGI_KEPT_PACKING : 0; /* a plan for one run has many steps */
+    /* Even in a plan that runs only once, a body runs many times. */
+    job->features |= job->memory ? WGI_KEPT_PACKING : 0;
     *inner = (wgi_writer){job, .loop = loop, .pen = writer->pen};
     set_up(inner);
     writer->setups[step].scratch = inner->slab.size;

@@ -60,7 +60,8 @@ bool wgi_is_slope_of(const wgi_program *program, size_t slope, size_t loss) {
            a->ignored == b->ignored && wgi_buffer_of(program, y[0])->home == WGI_IN_SLAB;
 }
 
-/* Only a slope that follows closely, since its memory is then taken sooner. */
+/* The slope's buffer is then in use from the loss on, so only a slope that follows closely is
+ * taken. */
 void wgi_choose_slopes(const wgi_writer *writer) {
     enum { FURTHEST = 8 };
     const wgi_program *program = writer->job->program;

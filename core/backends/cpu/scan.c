@@ -13,11 +13,10 @@ enum { LEAST_UNCOPIED = 256 };
 /* An input or a result of the loop. */
 typedef struct port {
     void *data;
-    size_t size;      /* in bytes, of all of it or of one row */
-    ptrdiff_t stride; /* the bytes from row to row */
-    wgi_bound_input
-        writers;        /* of a result: those of the body's steps that write straight into it */
-    const char *second; /* of a result: where the body has it at the second step */
+    size_t size;             /* in bytes, of all of it or of one row */
+    ptrdiff_t stride;        /* the bytes from row to row */
+    wgi_bound_input writers; /* of a result: the body's pointers straight into its rows */
+    const char *second;      /* of a result: where the body has it at the second step */
 } port;
 
 typedef struct wgi_prepared_scan {

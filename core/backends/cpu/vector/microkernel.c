@@ -84,6 +84,7 @@ static void run_tile(const wgi_product *product, const tile *at, form is) {
 #define TILES(X, rows, vectors, pairs) VECTORS_##vectors(X, ROWS_##rows, pairs)
 #define TILES_OF(...) TILES(__VA_ARGS__)
 #ifdef HAS_PAIRS
+_Static_assert(MR == 6, "ROWS_OF_PAIRS must list each height that tile_height gives");
 #define EACH_TILE(X) TILES_OF(X, MR, NR_VECTORS, 0) TILES_OF(X, OF_PAIRS, NR_VECTORS, 1)
 #else
 #define EACH_TILE(X) TILES_OF(X, MR, NR_VECTORS, 0)
@@ -121,7 +122,8 @@ INLINE void run_tile(const wgi_product *product, const tile *at, form is) {
 #endif
 
 /* A tile of only a few rows has too few sums to hide the latency of a multiply-add, so the last two
- * share their rows. Pairs serve only large products, and do without tiles of 4 or 5 rows. */
+ * share their rows. To save code, pairs have no tiles of 4 or 5 rows: those become 3 + 1 and
+ * 3 + 2. */
 INLINE size_t tile_height(const wgi_product *product, size_t left, bool pairs) {
     if (pairs)
         return left >= MR ? MR : lesser(left, 3);
@@ -130,7 +132,8 @@ INLINE size_t tile_height(const wgi_product *product, size_t left, bool pairs) {
     return left > MR && left < MR + MR / 2 ? left / 2 : lesser(MR, left);
 }
 
-/* Multiplies the tile that starts at this row and column, and returns its height. */
+/* Multiplies the tile that starts at this row and column, and returns its height. With picks, it
+ * first fills in `a_rows`, which is otherwise the same for all tiles. */
 INLINE size_t multiply_at(const wgi_product *product, size_t row, size_t col, ptrdiff_t *a_rows,
                           bool pairs) {
     const size_t rows = tile_height(product, product->rows - row, pairs);

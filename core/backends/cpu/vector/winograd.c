@@ -82,7 +82,7 @@ INLINE bool exists(const square *of, size_t i, size_t j) {
     return __builtin_expect(of->rows >> i & of->cols >> j & 1, true);
 }
 
-INLINE real *place_of(const square *of, size_t i, size_t j) {
+INLINE real *address_of(const square *of, size_t i, size_t j) {
     return of->data + (of->at + (ptrdiff_t)i * of->down + (ptrdiff_t)j * of->across);
 }
 
@@ -92,7 +92,7 @@ INLINE void to_planes(transform *f, size_t side, const square *from, size_t lane
     vec half[6][6], x[6], y[6];
     ROLLED for (size_t j = 0; j < side; j++) {
         UNROLLED for (size_t i = 0; i < side; i++) {
-            x[i] = exists(from, i, j) ? v_load_any(place_of(from, i, j), lanes) : V(0);
+            x[i] = exists(from, i, j) ? v_load_any(address_of(from, i, j), lanes) : V(0);
         }
         if (from->rounds)
             UNROLLED for (size_t i = 0; i < side; i++) { x[i] = v_round_to_bfloat16(x[i]); }
@@ -121,8 +121,8 @@ INLINE vec from_planes(transform *f, size_t side, const real *from, size_t plane
         UNROLLED for (size_t i = 0; i < side; i++) {
             if (!exists(to, i, j))
                 continue;
-            real *place = place_of(to, i, j);
-            v_store_any(place, y[i] + (to->adds ? v_load_any(place, lanes) : V(0)), lanes);
+            real *at = address_of(to, i, j);
+            v_store_any(at, y[i] + (to->adds ? v_load_any(at, lanes) : V(0)), lanes);
             fault = v_fma(y[i], V(0), fault);
         }
         faults += fault;
@@ -164,19 +164,19 @@ INLINE square taps_of(const wgi_taps *w, size_t channel, size_t filter) {
 
 INLINE void row_to_planes(transform *f, size_t side, square from, const wgi_planes *to,
                           size_t row) {
-    real *place = to->data + row * to->pitch;
+    real *at = to->data + row * to->pitch;
     const size_t cols = to->region.cols, plane = to->plane;
     for (size_t col = 0; col < cols; col += LANES, from.at += (ptrdiff_t)LANES)
-        to_planes(f, side, &from, lesser(LANES, cols - col), place + col, plane);
+        to_planes(f, side, &from, lesser(LANES, cols - col), at + col, plane);
 }
 
 INLINE vec row_from_planes(transform *f, size_t side, const wgi_planes *from, size_t row,
                            square to) {
-    const real *place = from->data + row * from->pitch;
+    const real *at = from->data + row * from->pitch;
     const size_t cols = from->region.cols, plane = from->plane;
     vec faults = V(0);
     for (size_t col = 0; col < cols; col += LANES, to.at += (ptrdiff_t)LANES)
-        faults += from_planes(f, side, place + col, plane, &to, lesser(LANES, cols - col));
+        faults += from_planes(f, side, at + col, plane, &to, lesser(LANES, cols - col));
     return faults;
 }
 
