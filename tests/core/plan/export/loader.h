@@ -14,6 +14,13 @@ typedef struct loader {
 int open_loader(void **state);
 int close_loader(void **state);
 
+static inline wgt_plan *compiled(const wgt_var *inputs, size_t input_count, const wgt_var *outputs,
+                                 size_t output_count) {
+    wgt_plan *plan = wgt_compile(outputs->tape, inputs, input_count, outputs, output_count, NULL);
+    assert_ok(outputs->tape);
+    return plan;
+}
+
 void add_export(loader *all, wgt_plan *plan, const char *name, const wgt_export_options *options);
 
 /* Any warning is a failure. */

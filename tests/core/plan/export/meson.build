@@ -1,6 +1,6 @@
 loader = static_library('loader', 'loader.c', dependencies: test_support)
 
-foreach name : ['agreement', 'programs', 'writing', 'memory', 'fused_steps', 'loops', 'native']
+foreach name : ['agreement', 'programs', 'names', 'writing', 'memory', 'fused_steps', 'loops', 'native']
   test('export_' + name,
     executable('test_' + name, 'test_@0@.c'.format(name),
       link_with: [loader, replay],

@@ -1,17 +1,10 @@
-/* What exported code does: it trains, it fails as its plan does, and it keeps names as text. */
+/* What exported code does: it trains, it fails as its plan does, and it loads its weights. */
 #include <wengert_models.h>
 
 #include "tests/core/plan/export/loader.h"
 #include "tests/support/op_cases.h"
 
 enum { ROWS = 12, FEATURES = 5, CLASSES = 3 };
-
-static wgt_plan *compiled(const wgt_var *inputs, size_t input_count, const wgt_var *outputs,
-                          size_t output_count) {
-    wgt_plan *plan = wgt_compile(outputs->tape, inputs, input_count, outputs, output_count, NULL);
-    assert_ok(outputs->tape);
-    return plan;
-}
 
 /* ---- Training ---- */
 
@@ -171,75 +164,6 @@ static void extremes_and_long_code_agree(void **state) {
     assert_int_equal(compare_export(*state, "corners", plan, x), WGT_OK);
     assert_int_equal(compare_export(*state, "idle", idle, x), WGT_OK);
     wgt_plan_free(plan), wgt_plan_free(idle);
-    wgt_tape_free(tape);
-}
-
-static void names_stay_text(void **state) {
-    static const char *const names[] = {"a.b",  "größe 猫7",     "größe 犬7",  "*/ int x; /*",
-                                        "?\?/", "\"q\" \\",      "two\nlines", "int",
-                                        "unit", "%s $name @0 {", "run",        "param int"};
-    wgt_tape *tape = wgt_tape_new(NULL);
-    wgt_store *store = wgt_store_new(NULL);
-    wgt_var x[COUNT(names)], y[COUNT(names)];
-    for (size_t i = 0; i < COUNT(names); i++) {
-        wgt_store_add(store, names[i], wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2), i), WGT_DATA);
-        x[i] = wgt_named(random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2), i, 0, 1), names[i]);
-        y[i] = wgt_named(wgt_add(x[i], wgt_param(tape, store, names[i])), names[i / 2]);
-    }
-    wgt_plan *plan = compiled(x, COUNT(x), y, COUNT(y));
-    add_export(*state, plan, "odd",
-               &(wgt_export_options){sizeof(wgt_export_options), .labels = names,
-                                     .label_count = COUNT(names)});
-    load_exports(*state, "-O0");
-    assert_int_equal(compare_export(*state, "odd", plan, x), WGT_OK);
-    const char *const *labels = (const char *const *)exported_symbol(*state, "odd_labels");
-    for (size_t i = 0; i < COUNT(names); i++)
-        assert_string_equal(labels[i], names[i]);
-    wgt_plan_free(plan);
-    wgt_tape_free(tape);
-    wgt_store_free(store);
-}
-
-/* Only the owner has both names, which differ past where they are cut. */
-static void exports_agree_on_the_names_of_what_they_share(void **state) {
-    const char *const names[] = {"model.encoder.layers.10.self_attention.projection.weight",
-                                 "model.encoder.layers.10.self_attention.projection.bias"};
-    wgt_tape *tape = wgt_tape_new(NULL);
-    wgt_store *store = wgt_store_new(NULL);
-    wgt_var y[2];
-    for (size_t i = 0; i < 2; i++) {
-        wgt_store_add(store, names[i], wgt_full(tape, WGT_FLOAT32, WGT_SHAPE(2), i + 3), WGT_DATA);
-        y[i] = wgt_exp(wgt_param(tape, store, names[i]));
-    }
-    wgt_plan *both = compiled(NULL, 0, y, 2), *one = compiled(NULL, 0, y + 1, 1);
-    add_export(*state, both, "both", NULL);
-    add_export(*state, one, "one",
-               &(wgt_export_options){sizeof(wgt_export_options), .parameters_of = "both"});
-    load_exports(*state, "-O0");
-    assert_int_equal(compare_export(*state, "one", one, NULL), WGT_OK);
-    /* Programs are written against such names, so even the hash is kept. */
-    const char *symbol = "both_param_model_encoder_layers_10_self_attention_projectio_fb25d304";
-    assert_close(*(const float *)exported_symbol(*state, symbol), 4, 0);
-    wgt_plan_free(both), wgt_plan_free(one);
-    wgt_tape_free(tape);
-    wgt_store_free(store);
-}
-
-static void names_that_differ_only_in_case_go_together(void **state) {
-    const char *const names[] = {"net", "Net", "NET"};
-    wgt_tape *tape = wgt_tape_new(NULL);
-    wgt_plan *plans[COUNT(names)];
-    wgt_var x[COUNT(names)];
-    for (size_t i = 0; i < COUNT(names); i++) {
-        x[i] = random_tensor(tape, WGT_FLOAT32, WGT_SHAPE(2 + 40 * i), i, -1, 1);
-        const wgt_var y = wgt_exp(x[i]);
-        add_export(*state, plans[i] = compiled(x + i, 1, &y, 1), names[i], NULL);
-    }
-    load_exports(*state, "-O0");
-    for (size_t i = 0; i < COUNT(names); i++) {
-        assert_int_equal(compare_export(*state, names[i], plans[i], x + i), WGT_OK);
-        wgt_plan_free(plans[i]);
-    }
     wgt_tape_free(tape);
 }
 
@@ -446,9 +370,6 @@ int main(void) {
         LOADER_TEST(training_goes_on_as_in_the_plan),
         LOADER_TEST(a_failed_run_gives_the_status_and_changes_nothing),
         LOADER_TEST(extremes_and_long_code_agree),
-        LOADER_TEST(names_stay_text),
-        LOADER_TEST(exports_agree_on_the_names_of_what_they_share),
-        LOADER_TEST(names_that_differ_only_in_case_go_together),
         LOADER_TEST(no_flag_changes_a_result),
         LOADER_TEST(one_export_holds_the_kernels_in_both_types),
         LOADER_TEST(weights_may_go_to_a_binary_file),
