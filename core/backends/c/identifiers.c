@@ -20,9 +20,12 @@ static const char headers[] =
     " alloca features features_time64 getopt malloc memory newlib picolibc stdc_predef"
     " wengert wengert_models ";
 
+/* In any case, as the file systems of macOS and Windows would find it. */
 static bool is_a_header(const char *name) {
     char word[LONGEST_EXPORT_NAME + 3];
     (void)snprintf(word, sizeof word, " %s ", name);
+    for (char *c = word; *c; c++)
+        *c = *c >= 'A' && *c <= 'Z' ? (char)(*c - 'A' + 'a') : *c;
     return strstr(headers, word) != NULL;
 }
 

@@ -13,6 +13,10 @@ typedef struct operand {
 INLINE void apply_at(formula *f, real *out, operand a, operand b, size_t at, size_t lanes) {
     const vec y = f(a.moves ? v_load_some(a.from + at, lanes) : a.number,
                     b.moves ? v_load_some(b.from + at, lanes) : b.number);
+#ifdef __clang__ /* which would otherwise compile f again for the last, partial vector */
+    if (!__builtin_constant_p(lanes))
+        OPAQUE(lanes);
+#endif
     v_store_some(out + at, y, lanes);
 }
 

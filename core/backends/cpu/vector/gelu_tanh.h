@@ -3,7 +3,7 @@
 #ifndef CORE_BACKENDS_CPU_VECTOR_GELU_TANH_H
 #define CORE_BACKENDS_CPU_VECTOR_GELU_TANH_H
 
-#include "core/backends/cpu/vector/simd_math.h"
+#include "core/backends/cpu/vector/normal.h"
 #include "core/program/constants.h"
 
 /* GELU_CUBIC and 1 / 0.044715, each as its first 12 bits and the rest. */
@@ -11,11 +11,6 @@
 #define CUBIC_LOW 4.71861635024877634e-6
 #define RATIO_HIGH 0x1.65cp+4
 #define RATIO_LOW 0.00448500223638600022
-
-/* The first half of a's digits. The product of two such numbers is exact. */
-INLINE vec v_high_half(vec a) {
-    return v_from_bits(v_bits(a) & ~(((real_bits)1 << BY_TYPE(12, 27)) - 1));
-}
 
 /* u at x >= 0, and in *lost its rounding error, which exp(-u) would magnify u times. It is the
  * product of p = GELU_CUBIC x and q = 1 / 0.044715 + x^2, each kept as a high and a low part. */

@@ -42,9 +42,14 @@ INLINE vec v_horner(const double *powers, size_t count, vec t) {
     return sum;
 }
 
+/* The first half of a's digits. The product of two such numbers is exact. */
+INLINE vec v_high_half(vec a) {
+    return v_from_bits(v_bits(a) & ~(((real_bits)1 << BY_TYPE(12, 27)) - 1));
+}
+
 /* What a * a loses to rounding, which exp would magnify. The square of `high` is exact. */
 INLINE vec v_lost_in_square(vec a) {
-    vec high = v_from_bits(v_bits(a) & ~(((real_bits)1 << BY_TYPE(12, 27)) - 1));
+    const vec high = v_high_half(a);
     return v_fma(a - high, a + high, high * high - a * a);
 }
 

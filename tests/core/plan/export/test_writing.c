@@ -204,7 +204,7 @@ static void bad_requests_are_refused(void **state) {
 }
 
 static void a_name_that_would_hide_another_is_refused(void **state) {
-    const char *const names[][2] = {{"math", "hide <math.h>"},         {"stdint", "my_stdint"},
+    const char *const names[][2] = {{"math", "hide <math.h>"},         {"Stdint", "my_Stdint"},
                                     {"features", "hide <features.h>"}, {"unistd", "hide"},
                                     {"wengert", "hide <wengert.h>"},   {"wgt_plan", "clash"}};
     const wgt_var x = wgt_scalar(*state, 1), y = wgt_exp(x);
