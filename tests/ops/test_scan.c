@@ -242,6 +242,18 @@ static void a_drawing_shows_one_node(void **state) {
     assert_null(strstr(text, "mul"));
 }
 
+static void a_drawing_takes_the_loop_of_a_gradient(void **state) {
+    wgt_tape *tape = *state;
+    wgt_var c = wgt_scalar(tape, 2), slope;
+    wgt_gradients(after(times_c, &c, 5, wgt_scalar(tape, 1)), &c, 1, &slope);
+    wgt_backward(slope);
+    char text[8192] = "";
+    FILE *stream = fmemopen(text, sizeof text - 1, "w");
+    assert_int_equal(wgt_write_table(tape, stream), WGT_OK);
+    (void)fclose(stream);
+    assert_values(wgt_grad(c), 0, 160);
+}
+
 /* ---- Cost ---- */
 
 BODY(diffuse, *s = wgt_sin(wgt_mul(*s, *c)))
@@ -311,6 +323,7 @@ int main(void) {
         TAPE_TEST(a_commit_runs_a_loop_that_can_fail),
         TAPE_TEST(layers_work_inside_also_in_a_checkpoint),
         TAPE_TEST(a_drawing_shows_one_node),
+        TAPE_TEST(a_drawing_takes_the_loop_of_a_gradient),
         TAPE_TEST(more_steps_take_no_more_nodes_and_can_take_little_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,7 +47,8 @@ static wgt_var term_of(const pass *p, wgi_node_info *info, size_t which, wgt_var
 static void pass_node(pass *p, uint32_t index, wgt_var upstream) {
     wgi_node_info info = wgi_node_info_at(p->tape, index);
     const bool is_composite = p->finder->outline->nodes[p->index].composite;
-    if (info.op->kind == WGI_RESULT) /* each edge would take a run of the loop's gradient */
+    /* Each edge of a loop would take a run of its gradient. */
+    if (info.op->kind == WGI_RESULT || info.op->kind == WGI_SCAN_NODE)
         wgt_fail(p->tape, WGT_ERROR_UNSUPPORTED, "this edge has no such numbers");
     for (size_t which = 0; which < info.count && wgi_ok(p->tape); which++) {
         const uint32_t input = info.in[which];
