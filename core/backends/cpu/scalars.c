@@ -111,7 +111,7 @@ wgt_status wgi_run_scalar_code(const void *work) {
         repeater *const own = repeaters[code->opcode][code->type];
         const uint32_t *next =
             own ? own(operands, code->repeats, slots) : repeat_calls(code, operands, slots);
-        if (!next)
+        if (own && !next)
             return refuse(job, code, operands);
         operands = next;
     }

@@ -117,6 +117,7 @@ INLINE void run_tile(const wgi_product *product, const tile *at, form is) {
         return;
     }
 #endif
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): tile_height avoids the table's gaps */
     tiles[INDEX(is.rows, is.vectors, is.pairs)](product, at);
 }
 #endif
