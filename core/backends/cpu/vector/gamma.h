@@ -10,7 +10,7 @@
 
 static inline long double inverse_power(long double x, int s) {
     long double power = x;
-    while (--s)
+    while (--s > 0)
         power *= x;
     return 1 / power;
 }
