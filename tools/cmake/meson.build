@@ -5,7 +5,9 @@ folder = libdir / 'cmake/wengert'
 
 static_needs = static_link_args + (libm.found() ? ['m'] : [])
 static_needs += is_posix ? ['${CMAKE_DL_LIBS}'] : []
-static_needs += has_threads ? ['-pthread'] : []
+# On Windows, -pthread would make the program need MinGW's DLL of that name.
+pthreads = system == 'windows' ? '-l:libwinpthread.a' : '-pthread'
+static_needs += has_threads ? [pthreads] : []
 
 fs = import('fs')
 shared_file = system == 'wasi' ? '' : fs.name(libwengert.get_shared_lib().full_path())
