@@ -99,6 +99,10 @@ bool wgi_may_lie_in_store(const wgi_new_buffer *memory);
 /* fuse.c: adds the operation to the program, in one step with others where it can. */
 void wgi_fuse(wgi_builder *builder, wgi_new_operation *operation);
 
+/* fuse.c: joins the short loops of one shape that are not scheduled yet, since to start each would
+ * take longer than its work. The backward body of a scan ends with one for each weight. */
+void wgi_join_short_loops(wgi_builder *builder);
+
 /* finish.c: fills in the compiler's program and bindings from the lists. */
 void wgi_finish_program(wgi_builder *builder);
 

@@ -202,6 +202,20 @@ static void start_product(wgi_builder *builder, wgi_step_kind kind, wgi_new_oper
         wgi_schedule_step(builder, step);
 }
 
+void wgi_join_short_loops(wgi_builder *builder) {
+    enum { SHORT = 256 }; /* elements */
+    wgi_new_step *joined = NULL;
+    for (wgi_new_step *step = builder->started; step; step = step->next_started) {
+        if (!can_grow(step) || step->kind != WGI_LOOP)
+            continue;
+        const wgi_tensor *result = &step->first->result->view.layout;
+        if (wgi_count(&result->shape) <= SHORT &&
+            (!joined || wgi_mismatch(&joined->first->result->view.layout, result) ||
+             !merge(joined, step)))
+            joined = step;
+    }
+}
+
 void wgi_fuse(wgi_builder *builder, wgi_new_operation *operation) {
     if (operation->op && operation->op->kernel == WGI_KERNEL_scatter)
         schedule_readers(builder, operation->in[0]->memory);

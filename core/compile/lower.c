@@ -299,6 +299,8 @@ static void lower_all(wgi_builder *builder) {
             add_check(builder, index);
     }
     schedule_scalar_code(builder);
+    if (compiler->first_row && wgi_ok(tape)) /* only a body runs often enough to gain */
+        wgi_join_short_loops(builder);
     for (size_t i = 0; i < compiler->output_count && wgi_ok(tape); i++)
         builder->outputs[i] = add_output(builder, i);
     for (wgi_new_step *step = builder->started; step; step = step->next_started)

@@ -96,6 +96,7 @@
 #define store store_f32
 #define store_tile store_tile_f32
 #define sum_of_products sum_of_products_f32
+#define sum_short_rows sum_short_rows_f32
 #define summary summary_f32
 #define tail_powers tail_powers_f32
 #define take take_f32

@@ -10,11 +10,15 @@
 /* A smaller row is copied faster than the steps that write it can be pointed elsewhere. */
 enum { LEAST_UNCOPIED = 256 };
 
+/* The hardware fetches a long row ahead by itself, but loses track of dozens of short ones. */
+enum { LEAST_PREFETCHED = 32, MOST_PREFETCHED = 512 };
+
 /* An input or a result of the loop. */
 typedef struct port {
     void *data;
     size_t size;             /* in bytes, of all of it or of one row */
     ptrdiff_t stride;        /* the bytes from row to row */
+    size_t prefetched;       /* the bytes of the next row to ask for during a step */
     wgi_bound_input writers; /* of a result: the body's pointers straight into its rows */
     const char *second;      /* of a result: where the body has it at the second step */
 } port;
@@ -69,9 +73,18 @@ static void point_at_row(const prepared_scan *scan, int64_t t) {
         wgi_patch_input(&scan->results[i].writers, row_of(&scan->results[i], t));
 }
 
+static void prefetch_rows(const port *ports, size_t count, int64_t t) {
+    for (const port *rows = ports; rows < ports + count; rows++)
+        for (size_t at = 0; at < rows->prefetched; at += WGI_ALIGNMENT)
+            wgi_prefetch(rows->data, t * rows->stride + (ptrdiff_t)at);
+}
+
 static wgt_status run_step(const prepared_scan *scan, int64_t t) {
     wgt_plan *body = scan->body;
     const size_t states = scan->how.states, results = states + scan->how.results;
+    const int64_t next = scan->how.is_reversed ? t - 1 : t + 1;
+    prefetch_rows(scan->inputs + states, scan->how.sequences, next);
+    prefetch_rows(scan->results + states, scan->how.results, next);
     point_at_row(scan, t);
     const wgt_status status = wgi_run_steps(body, scan->cpu);
     for (size_t i = states; i < results && !status; i++)
@@ -148,6 +161,7 @@ static void write_port(wgi_writer *writer, port *to, uint32_t view, bool has_row
     const size_t width = wgi_width(layout->type);
     to->size = wgi_span(&layout->shape, has_rows, layout->shape.rank) * width;
     to->stride = has_rows && to->size ? layout->stride[0] * (ptrdiff_t)width : 0;
+    to->prefetched = to->size >= LEAST_PREFETCHED && to->size <= MOST_PREFETCHED ? to->size : 0;
     wgi_write_address(writer, &to->data, view);
 }
 

@@ -114,8 +114,32 @@ static vec reduce_row(const wgi_reduce_job *reduce, const void *x, size_t at) {
     return v_sum_lanes(all);
 }
 
+/* The sums of LANES rows of less than four vectors. To add up the lanes of each would take most of
+ * the time, so each zip serves two rows. The terms meet in the same order as in reduce_row. */
+INLINE vec sum_short_rows(const real *x, size_t length) {
+    vec sums[LANES + 1];
+    UNROLLED for (size_t row = 0; row < LANES; row++) { sums[row] = V(-0.0); }
+    ROLLED for (size_t at = 0; at < length; at += LANES) {
+        UNROLLED for (size_t row = 0; row < LANES; row++) {
+            const real *from = x + row * length + at;
+            sums[row] += at + LANES <= length ? v_load(from)
+                                              : v_load_padded(from, length % LANES, (real)-0.0);
+        }
+    }
+    UNROLLED for (size_t half = LANES / 2; half; half /= 2) {
+        UNROLLED for (size_t row = 0; row < half; row++) {
+            const vec a = sums[row], b = sums[row + half];
+            sums[row] = v_zip_low(a, b) + v_zip_high(a, b);
+        }
+    }
+    return sums[0];
+}
+
 /* The totals of several rows, one in each lane. */
 INLINE vec reduce_rows(const wgi_reduce_job *reduce, const void *x, size_t at, size_t rows) {
+    if (LANES > 1 && rows == LANES && reduce->length < 4 * LANES && reduce->kind == WGI_SUM &&
+        !reduce->fetch)
+        return sum_short_rows((const real *)x + at, reduce->length);
     real totals[LANES] = {0};
     ROLLED for (size_t row = 0; row < rows; row++) {
         totals[row] = v_first(reduce_row(reduce, x, at + row * reduce->length));
