@@ -14,8 +14,15 @@ wgt_var wgi_counted(wgt_var labels, int64_t ignored, wgt_type type) {
 
 static wgi_rule softmax_rule, log_softmax_rule, entropy_slope_rule, entropy_rule, logsumexp_rule;
 
+static wgt_var batch_rule(const wgi_batched_op *job) {
+    wgi_softmax_attr how = *(const wgi_softmax_attr *)job->attr;
+    wgi_batched_op batched = *job;
+    how.rows *= (uint64_t)job->size, batched.attr = &how;
+    return wgi_batch_rows(&batched);
+}
+
 #define ON_ROWS(name, rule, fails)                                                                 \
-    { name, WGI_KERNEL_softmax, rule, .batch = wgi_batch_rows, .can_fail = (fails) }
+    { name, WGI_KERNEL_softmax, rule, .batch = batch_rule, .can_fail = (fails) }
 static const wgi_op ops[] = {
     [WGI_SOFTMAX] = ON_ROWS("softmax", softmax_rule, false),
     [WGI_LOG_SOFTMAX] = ON_ROWS("log_softmax", log_softmax_rule, false),
@@ -29,6 +36,7 @@ static wgt_var record(wgi_softmax_attr how, wgt_var x, wgt_var labels) {
     if (!wgi_ok(x.tape))
         return wgi_failed(x.tape);
     wgi_tensor rows = wgi_value(x);
+    how.rows = wgi_span(&rows.shape, 0, rows.shape.rank - 1);
     rows.shape.rank -= how.kind >= WGI_ENTROPY;
     return wgi_record(&(wgi_node_spec){&ops[how.kind], (wgt_var[]){x, labels}, labels.tape ? 2 : 1,
                                        rows.type, rows.shape, &how, .attr_size = sizeof how});
@@ -77,8 +85,9 @@ static wgt_var entropy_slope_rule(wgi_node_info *info, size_t which, wgt_var g) 
 }
 
 wgt_var wgi_row_entropies(wgt_var scores, wgt_var labels, const int64_t *ignored) {
-    return record((wgi_softmax_attr){WGI_ENTROPY, ignored != NULL, ignored ? *ignored : 0}, scores,
-                  labels);
+    return record(
+        (wgi_softmax_attr){WGI_ENTROPY, ignored != NULL, .ignored = ignored ? *ignored : 0}, scores,
+        labels);
 }
 
 wgt_var wgt_logsumexp(wgt_var x, wgt_axes axes) {

@@ -163,6 +163,19 @@ EDGE(long_sums_do_not_drift) {
     assert_slopes(wgt_mul(x, K(tenth)), pair, tolerance, n * tenth, n * tenth);
 }
 
+/* Threads and bands cut the rows anywhere. The first row is all -0. */
+EDGE(a_row_has_the_same_sum_alone_as_among_many) {
+    for (int64_t length = 1; length <= 65; length++) {
+        const wgt_var parts[] = {wgt_full(tape, type, WGT_SHAPE(1, length), -0.0),
+                                 random_tensor(tape, type, WGT_SHAPE(16, length), 1, -1, 1)};
+        const wgt_var x = wgt_concat(parts, 2, 0), sums = wgt_sum(x, WGT_AXES(1));
+        for (int64_t row = 0; row < 17; row++) {
+            const double alone = wgt_item(wgt_sum(wgt_select(x, 0, row), ALL));
+            assert_memory_equal(&alone, &(double){wgt_item(wgt_at(sums, row))}, sizeof alone);
+        }
+    }
+}
+
 /* Added one by one, these would be off by 0.3% in float32. */
 EDGE(many_terms_at_one_index_do_not_drift) {
     const int64_t n = 300000;
@@ -266,6 +279,7 @@ int main(void) {
         EDGE_TEST(a_row_that_is_not_selected_spreads_no_nan),
         EDGE_TEST(the_mean_of_twenty_million_ones_is_one),
         EDGE_TEST(long_sums_do_not_drift),
+        EDGE_TEST(a_row_has_the_same_sum_alone_as_among_many),
         EDGE_TEST(many_terms_at_one_index_do_not_drift),
         EDGE_TEST(means_do_not_overflow_on_the_way),
         EDGE_TEST(spreads_ignore_a_large_offset),

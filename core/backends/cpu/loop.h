@@ -40,8 +40,8 @@ typedef struct wgi_tile_ops {
     wgi_tile_op ops[WGI_MAX_OPERANDS];
     size_t count;
 
-    /* A bit for each operand that has stride 1; is one number; has no memory; or is written where
-     * another value lay. */
+    /* A bit for each operand that has stride 1; is one number along each row; has no memory; or is
+     * written where another value lay. */
     uint64_t arrays, numbers, temporaries, overwriting;
 } wgi_tile_ops;
 

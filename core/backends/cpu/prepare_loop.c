@@ -76,6 +76,7 @@ static void number_operands(numbering *known, const wgi_step *step) {
 
 static void classify_operands(numbering *known) {
     const int rank = layout_of(known, 0)->shape.rank;
+    const bool has_rows = rank && layout_of(known, 0)->shape.size[rank - 1] > 1;
     wgi_tile_ops *list = &known->list;
     for (size_t k = 0; k < known->operand_count; k++) {
         const uint32_t buffer = known->program->views[known->views[k]].buffer;
@@ -83,7 +84,8 @@ static void classify_operands(numbering *known) {
         const wgi_tensor once = wgi_without_repeats(layout_of(known, k));
         if (k && wgi_is_temporary(known->writer, buffer))
             list->temporaries |= bit, list->arrays |= bit;
-        else if (wgi_count(&once.shape) == 1)
+        else if (wgi_count(&once.shape) == 1 ||
+                 (has_rows && !wgi_broadcast_stride(&once, rank, rank - 1)))
             list->numbers |= bit;
         else if (wgi_broadcast_stride(&once, rank, rank - 1) == 1)
             list->arrays |= bit;

@@ -7,8 +7,8 @@
 
 enum { WGI_MAX_ARRAYS = 6, WGI_MAX_NUMBERS = 9, WGI_MAX_FUSED = 15, WGI_MAX_RESULTS = 3 };
 
-/* The registers of a pattern: its inputs, which are arrays with stride 1 or single numbers, and
- * then the result of each instruction. */
+/* The registers of a pattern: its inputs, which are arrays with stride 1 or one number for each
+ * row, and then the result of each instruction. */
 enum {
     WGI_FIRST_NUMBER = WGI_MAX_ARRAYS,
     WGI_MAX_INPUTS = WGI_FIRST_NUMBER + WGI_MAX_NUMBERS,

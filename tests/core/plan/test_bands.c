@@ -131,6 +131,7 @@ static void trained_norm_and_softmax(graph *net) {
 EDGE(rows_go_through_a_norm_and_a_softmax) {
     assert_true(assert_banded(norm_and_softmax, WGT_SHAPE(6, 40, 67)) > 6 * 40 * 67 * 4);
     assert_banded(trained_norm_and_softmax, WGT_SHAPE(6, 20, 67));
+    assert_banded(norm_and_softmax, WGT_SHAPE(200, 3, 27));
 }
 
 static wgt_var as_images(wgt_var x) {

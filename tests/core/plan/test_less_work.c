@@ -198,6 +198,29 @@ EDGE(gradients_of_slices_meet_in_any_order) {
     }
 }
 
+enum { WEIGHTS = 8 };
+
+static void add_each_weight(void *user, wgt_scan_step *step) {
+    const wgt_var *w = user;
+    for (int i = 0; i < WEIGHTS; i++)
+        step->state[i] = wgt_add(step->state[i], w[i]);
+}
+
+EDGE(the_short_loops_of_a_body_are_one_step) {
+    wgt_var w[WEIGHTS], sums[WEIGHTS];
+    for (int i = 0; i < WEIGHTS; i++)
+        sums[i] = w[i] = NOISE(i, 5);
+    wgt_scan(tape, add_each_weight, w, 3, sums, WEIGHTS, NULL);
+    wgt_plan *plan = wgt_compile(tape, w, WEIGHTS, sums, WEIGHTS, NULL);
+    assert_ok(tape);
+    assert_int_equal(plan->bodies[0]->program.step_count, 1);
+    bind_leaves(plan, w);
+    run_plan(plan);
+    for (int i = 0; i < WEIGHTS; i++)
+        assert_output(plan, i, wgt_add(wgt_add(wgt_add(w[i], w[i]), w[i]), w[i]), "a sum");
+    wgt_plan_free(plan);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         EDGE_TEST(skipping_zeros_changes_no_bit),
@@ -208,6 +231,7 @@ int main(void) {
         EDGE_TEST(the_terms_of_a_shared_weight_are_joined),
         EDGE_TEST(a_narrow_gradient_is_computed_transposed),
         EDGE_TEST(gradients_of_slices_meet_in_any_order),
+        EDGE_TEST(the_short_loops_of_a_body_are_one_step),
     };
     return RUN_EVERYWHERE(tests);
 }

@@ -30,6 +30,8 @@ EDGE(each_superinstruction_is_one_op) {
         assert_int_equal(ops_in(x, wgt_sub(all, wgt_mul(x, K(3)))), 1);
         assert_int_equal(ops_in(x, wgt_add(wgt_mul(K(3), x), row)), 1);
         assert_int_equal(ops_in(x, wgt_relu(wgt_add(x, wgt_neg(row)))), 1);
+        const wgt_var column = constant(WGT_SHAPE(3, 1));
+        assert_int_equal(ops_in(x, wgt_sub(all, wgt_mul(x, column))), 1);
     }
 }
 
@@ -40,8 +42,9 @@ EDGE(what_only_looks_like_one_is_left_alone) {
     assert_int_equal(ops_in(x, wgt_sub(scaled, all)), 2);
     assert_int_equal(ops_in(x, wgt_sub(column, scaled)), 2);
     assert_int_equal(ops_in(x, wgt_add(scaled, scaled)), 2);
-    assert_int_equal(ops_in(x, wgt_sub(all, wgt_mul(x, column))), 2);
     assert_int_equal(ops_in(x, wgt_div(wgt_sub(all, scaled), scaled)), 3);
+    const wgt_var tall = random_tensor(tape, type, WGT_SHAPE(21, 1), 1, -1, 1);
+    assert_int_equal(ops_in(tall, wgt_sub(tall, wgt_mul(tall, constant(WGT_SHAPE(21, 1))))), 2);
 }
 
 int main(void) {

@@ -8,6 +8,7 @@
 typedef struct wgi_softmax_attr {
     int64_t kind; /* a wgi_softmax_kind */
     int64_t has_ignored, ignored;
+    uint64_t rows; /* as recorded; a call in a band has fewer, which must not change its bits */
 } wgi_softmax_attr;
 
 enum { EXP_COST = 8 };
@@ -17,12 +18,11 @@ static inline void wgi_softmax_setup(const wgi_call *call, wgi_setup *setup) {
     setup->work = count > wgi_last_size(&call->in[0]) ? EXP_COST * count : 0;
 }
 
-/* For short rows, adding up the lanes of each costs more than transposing. A band may cut a plain
- * softmax into fewer rows, so only one with labels can depend on their number. */
+/* For short rows, adding up the lanes of each costs more than transposing. */
 static inline bool goes_across(const wgi_call *call) {
+    const wgi_softmax_attr *attr = call->attr;
     const size_t length = wgi_last_size(&call->in[0]), lanes = wgi_vector_kernels(call)->lanes;
-    const bool are_many = call->count == 2 && wgi_count(&call->in[1].shape) >= lanes;
-    return length > 1 && length <= (are_many ? 4 : 1) * lanes;
+    return length > 1 && length <= (attr->rows >= lanes ? WGI_SHORT_ROW(lanes) : lanes);
 }
 
 static inline wgi_softmax softmax_job(const wgi_call *call) {

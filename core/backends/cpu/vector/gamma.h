@@ -6,6 +6,9 @@
 
 #ifdef WGI_EXPORTED
 #define wgi_log_gamma lgamma
+#define ONE_COPY static inline
+#else
+#define ONE_COPY static __attribute__((noinline, unused)) /* not three in each caller */
 #endif
 
 static inline long double inverse_power(long double x, int s) {
@@ -17,7 +20,7 @@ static inline long double inverse_power(long double x, int s) {
 
 /* The sum of (x + k)^-s over k = 0, 1, ..., for x >= 0; for s = 1, -digamma(x). It adds terms until
  * x is large, and gets the rest from the formula of Euler and Maclaurin. */
-static inline long double hurwitz_zeta(int s, long double x) {
+ONE_COPY long double hurwitz_zeta(int s, long double x) {
     static const double bernoulli[] = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
                                        5. / 66, -691. / 2730, 7. / 6,  -3617. / 510};
     long double sum = 0;

@@ -89,8 +89,9 @@ typedef struct wgi_softmax {
     const int64_t *ignored;
     void *out;
     void *entropies; /* optional, with WGI_ENTROPY_SLOPE: where WGI_ENTROPY's results go too */
-    bool across; /* each row takes a lane of a vector, which needs a length of at most 4 vectors */
+    bool across;     /* each row takes a lane of a vector, and is no longer than WGI_SHORT_ROW */
 } wgi_softmax;
+#define WGI_SHORT_ROW(lanes) (4 * (lanes) > 32 ? 4 * (lanes) : 32)
 
 /* How a window slides along one axis of an image. A tap is one position in the window. Tap k of
  * output i reads position `i * stride + k * dilation - padding`. Input j lies at position

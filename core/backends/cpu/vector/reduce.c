@@ -121,9 +121,8 @@ INLINE vec sum_short_rows(const real *x, size_t length) {
     UNROLLED for (size_t row = 0; row < LANES; row++) { sums[row] = V(-0.0); }
     ROLLED for (size_t at = 0; at < length; at += LANES) {
         UNROLLED for (size_t row = 0; row < LANES; row++) {
-            const real *from = x + row * length + at;
-            sums[row] += at + LANES <= length ? v_load(from)
-                                              : v_load_padded(from, length % LANES, (real)-0.0);
+            sums[row] +=
+                v_load_padded(x + row * length + at, lesser(LANES, length - at), (real)-0.0);
         }
     }
     UNROLLED for (size_t half = LANES / 2; half; half /= 2) {

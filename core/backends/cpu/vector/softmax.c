@@ -89,8 +89,6 @@ static bool is_ignored(const wgi_softmax *job, size_t row) {
 }
 
 #ifndef ONE_LANE
-#define SHORT_ROW (4 * LANES)
-
 /* The labels of several rows, with -1 for one that is ignored. */
 INLINE vec load_labels(const wgi_softmax *job, size_t first, size_t rows) {
     real labels[LANES] = {0};
@@ -119,7 +117,7 @@ INLINE vec apply_labels(const wgi_softmax *job, const line *of, vec labels, cons
 static void normalize_across(const wgi_softmax *job, size_t first, size_t rows) {
     const size_t length = job->length;
     const vec labels = is_labeled(job) ? load_labels(job, first, rows) : V(0);
-    real x[SHORT_ROW * LANES], out[SHORT_ROW * LANES];
+    real x[WGI_SHORT_ROW(LANES) * LANES], out[WGI_SHORT_ROW(LANES) * LANES];
     const wgi_matrix scores = {(real *)job->x + first * length, 1, (ptrdiff_t)length};
     KERNEL(pack)(length, rows, &scores, NULL, LANES, x);
     const line columns = {x, out, length * LANES, true};

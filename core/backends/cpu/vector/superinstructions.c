@@ -3,8 +3,8 @@
 #include "core/backends/cpu/superinstruction.h"
 #include "core/backends/cpu/vector/elementwise.h"
 
-/* X(i) is an array, K(i) a number, and R(i) the result of instruction i. The last instruction must
- * depend on all the others. */
+/* X(i) is an array, K(i) a number for each row, and R(i) the result of instruction i. The last
+ * instruction must depend on all the others. */
 #define X(i) (i)
 #define K(i) (WGI_FIRST_NUMBER + (i))
 #define R(i) (WGI_MAX_INPUTS + (i))
@@ -42,6 +42,7 @@
     F(product_sum, OP(mul, X(0), X(1)), STORE(add, R(0), X(2))) \
     F(gradient_sum, OP(mul_or_zero, X(0), X(1)), STORE(add, R(0), X(2))) \
     F(chain_rule, OP(mul_or_zero, X(0), X(1)), STORE(mul_or_zero, R(0), X(2))) \
+    F(square_gradient, OP(add, X(0), X(0)), STORE(mul_or_zero, K(0), R(0))) \
     F(weighted_difference, OP(sub, X(0), X(1)), STORE(mul, R(0), X(2))) \
     F(less_difference, OP(sub, X(0), X(1)), STORE(sub, X(2), R(0))) \
     F(biased_relu, OP(add, X(0), X(1)), STORE(relu, R(0), R(0))) \
@@ -103,13 +104,13 @@ INLINE real *row_of(const wgi_matrix *operands, uint8_t id, size_t row) {
 INLINE void run(code of, size_t rows, size_t cols, const wgi_matrix *operands,
                 const wgi_op_operands *ids) {
     vec registers[WGI_REGISTERS];
-    UNROLLED for (size_t i = WGI_FIRST_NUMBER; i < WGI_MAX_INPUTS; i++) {
-        if (reads(of, i))
-            registers[i] = v_splat(*row_of(operands, ids->in[i], 0));
-    }
     for (size_t row = 0; row < rows; row++) {
         cursor at;
         size_t stored = 0, col = 0;
+        UNROLLED for (size_t i = WGI_FIRST_NUMBER; i < WGI_MAX_INPUTS; i++) {
+            if (reads(of, i))
+                registers[i] = v_splat(*row_of(operands, ids->in[i], row));
+        }
         UNROLLED for (size_t i = 0; i < WGI_MAX_ARRAYS; i++) {
             at.x[i] = reads(of, i) ? row_of(operands, ids->in[i], row) : NULL;
         }
