@@ -18,9 +18,9 @@ typedef struct port {
     void *data;
     size_t size;             /* in bytes, of all of it or of one row */
     ptrdiff_t stride;        /* the bytes from row to row */
-    size_t prefetched;       /* the bytes of the next row to ask for during a step */
     wgi_bound_input writers; /* of a result: the body's pointers straight into its rows */
     const char *second;      /* of a result: where the body has it at the second step */
+    const struct port *next_prefetched;
 } port;
 
 typedef struct wgi_prepared_scan {
@@ -31,6 +31,7 @@ typedef struct wgi_prepared_scan {
     void *taken;
     port *inputs, *results;
     size_t band; /* 1 + the step of the body at which a band starts that is all of it; or 0 */
+    const port *prefetched; /* those whose next rows are asked for during a step */
 } prepared_scan;
 
 /* ---- Running ---- */
@@ -73,18 +74,16 @@ static void point_at_row(const prepared_scan *scan, int64_t t) {
         wgi_patch_input(&scan->results[i].writers, row_of(&scan->results[i], t));
 }
 
-static void prefetch_rows(const port *ports, size_t count, int64_t t) {
-    for (const port *rows = ports; rows < ports + count; rows++)
-        for (size_t at = 0; at < rows->prefetched; at += WGI_ALIGNMENT)
+static void prefetch_rows(const prepared_scan *scan, int64_t t) {
+    for (const port *rows = scan->prefetched; rows; rows = rows->next_prefetched)
+        for (size_t at = 0; at < rows->size; at += WGI_ALIGNMENT)
             wgi_prefetch(rows->data, t * rows->stride + (ptrdiff_t)at);
 }
 
 static wgt_status run_step(const prepared_scan *scan, int64_t t) {
     wgt_plan *body = scan->body;
     const size_t states = scan->how.states, results = states + scan->how.results;
-    const int64_t next = scan->how.is_reversed ? t - 1 : t + 1;
-    prefetch_rows(scan->inputs + states, scan->how.sequences, next);
-    prefetch_rows(scan->results + states, scan->how.results, next);
+    prefetch_rows(scan, scan->how.is_reversed ? t - 1 : t + 1);
     point_at_row(scan, t);
     const wgt_status status = wgi_run_steps(body, scan->cpu);
     for (size_t i = states; i < results && !status; i++)
@@ -161,7 +160,6 @@ static void write_port(wgi_writer *writer, port *to, uint32_t view, bool has_row
     const size_t width = wgi_width(layout->type);
     to->size = wgi_span(&layout->shape, has_rows, layout->shape.rank) * width;
     to->stride = has_rows && to->size ? layout->stride[0] * (ptrdiff_t)width : 0;
-    to->prefetched = to->size >= LEAST_PREFETCHED && to->size <= MOST_PREFETCHED ? to->size : 0;
     wgi_write_address(writer, &to->data, view);
 }
 
@@ -174,6 +172,14 @@ static void spare_the_copy(wgi_writer *body, size_t output, port *result) {
     if (buffer->home == WGI_IN_SLAB && !buffer->persists && buffer->size >= LEAST_UNCOPIED &&
         wgi_is_whole(view, buffer, &view->layout) && !body->rows[owner])
         body->rows[owner] = &result->writers;
+}
+
+static const port *link_short_rows(port *ports, size_t count) {
+    const port *first = NULL;
+    for (port *each = ports; each < ports + count; each++)
+        if (each->stride && each->size >= LEAST_PREFETCHED && each->size <= MOST_PREFETCHED)
+            each->next_prefetched = first, first = each;
+    return first;
 }
 
 void wgi_start_scan(wgi_scan_writer *scan, wgi_writer *body) {
@@ -195,7 +201,8 @@ void wgi_start_scan(wgi_scan_writer *scan, wgi_writer *body) {
                                 NULL,
                                 ports,
                                 ports + step->input_count,
-                                body->repeated_band ? body->repeated_band->first + 1 : 0};
+                                body->repeated_band ? body->repeated_band->first + 1 : 0,
+                                NULL};
     const uint32_t *operands = &program->operands[step->operands];
     wgi_write_address(writer, &prepared->taken, operands[0]);
     for (size_t i = 0; i < step->input_count; i++)
@@ -207,6 +214,7 @@ void wgi_start_scan(wgi_scan_writer *scan, wgi_writer *body) {
         if (i >= how.states)
             spare_the_copy(body, i, &prepared->results[i]);
     }
+    prepared->prefetched = link_short_rows(ports, step->input_count + results);
 }
 
 wgi_prepared_step wgi_finish_scan(const wgi_scan_writer *scan, wgt_plan *body) {

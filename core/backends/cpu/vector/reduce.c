@@ -119,10 +119,15 @@ static vec reduce_row(const wgi_reduce_job *reduce, const void *x, size_t at) {
 INLINE vec sum_short_rows(const real *x, size_t length) {
     vec sums[LANES + 1];
     UNROLLED for (size_t row = 0; row < LANES; row++) { sums[row] = V(-0.0); }
-    ROLLED for (size_t at = 0; at < length; at += LANES) {
+    size_t at = 0;
+    ROLLED for (; at + LANES <= length; at += LANES) {
         UNROLLED for (size_t row = 0; row < LANES; row++) {
-            sums[row] +=
-                v_load_padded(x + row * length + at, lesser(LANES, length - at), (real)-0.0);
+            sums[row] += v_load(x + row * length + at);
+        }
+    }
+    if (at < length) {
+        UNROLLED for (size_t row = 0; row < LANES; row++) {
+            sums[row] += v_load_padded(x + row * length + at, length - at, (real)-0.0);
         }
     }
     UNROLLED for (size_t half = LANES / 2; half; half /= 2) {

@@ -5,6 +5,12 @@
 /* Lists the offsets of the next positions, at most LANES of them, and returns how many. */
 INLINE size_t list_offsets(const wgi_two_axes *axes, size_t first, ptrdiff_t offsets[LANES]) {
     const size_t count = lesser(LANES, axes->end - first);
+    if (first + count <= axes->inner) { /* as usual, and it spares a division */
+        UNROLLED for (size_t i = 0; i < LANES; i++) {
+            offsets[i] = (ptrdiff_t)(first + i) * axes->stride;
+        }
+        return count;
+    }
     size_t inner = first % axes->inner;
     ptrdiff_t outer = (ptrdiff_t)(first / axes->inner) * axes->outer_stride;
     ROLLED for (size_t i = 0; i < count; i++) {
