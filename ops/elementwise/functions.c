@@ -51,7 +51,7 @@ __attribute__((noinline)) static wgt_var any_op(wgt_var a, wgt_var b, unsigned o
     return wgi_elementwise_on(a.tape, wgi_index(a), wgi_index(b), opcode);
 }
 
-/* Among the ops that are not LIGHT on vectors, these three are on scalars, and common there. */
+/* abs, max and min are not LIGHT, but scalar programs use them often. */
 INLINE bool is_inlined(unsigned opcode, unsigned traits) {
     return traits & LIGHT || opcode == OP_abs || opcode == OP_max || opcode == OP_min;
 }

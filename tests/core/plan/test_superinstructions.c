@@ -1,5 +1,6 @@
 /* Superinstructions are found where they fit and nowhere else, and change no bit. */
 #include "core/backends/cpu/loop.h"
+#include "ops/elementwise/functions.h"
 #include "tests/core/plan/replay.h"
 #include "tests/support/edges.h"
 
@@ -32,6 +33,7 @@ EDGE(each_superinstruction_is_one_op) {
         assert_int_equal(ops_in(x, wgt_relu(wgt_add(x, wgt_neg(row)))), 1);
         const wgt_var column = constant(WGT_SHAPE(3, 1));
         assert_int_equal(ops_in(x, wgt_sub(all, wgt_mul(x, column))), 1);
+        assert_int_equal(ops_in(x, wgi_mul_or_zero(column, wgt_add(x, x))), 1);
     }
 }
 
